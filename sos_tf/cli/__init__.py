@@ -1,0 +1,52 @@
+"""The `sos-tf` command. A sub-command's file is imported only when it is called."""
+
+import importlib
+import importlib.metadata
+import logging
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+
+from sos_tf.cli.terminal import complain
+from sos_tf.errors import SosError, UsageError
+
+COMMANDS = {
+    "predict": "Count and locate the prominent objects in photos",
+    "train": "Train a model from a flagfile",
+    "evaluate": "Score a model, or a folder of maps, on a data set",
+    "export": "Write a SavedModel or a TFLite file",
+    "composites": "Draw a contact sheet of synthetic training photos",
+}
+
+
+def _usage() -> str:
+    lines = "\n".join(f"  {name:<11} {purpose}" for name, purpose in COMMANDS.items())
+    return f"usage: sos-tf COMMAND ...\n\n{lines}\n\nSee sos-tf COMMAND --help."
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Returns 0, 1 if any file or step failed, or 2 for a wrong call."""
+    name, *arguments = (sys.argv[1:] if argv is None else argv) or [""]
+    if name in ("-h", "--help", "--version"):
+        print(importlib.metadata.version("sos-tf") if name == "--version" else _usage())
+        return 0
+    if name not in COMMANDS:
+        print(_usage(), file=sys.stderr)
+        return 2
+    log = logging.getLogger("sos_tf")
+    log.handlers, log.propagate = [logging.StreamHandler()], False
+    log.setLevel(logging.INFO)
+    warnings.filterwarnings("ignore", module="PIL")  # What matters arrives as an error.
+    try:
+        status = importlib.import_module(f"sos_tf.cli.{name}").run(arguments)
+        sys.stdout.flush()
+        return int(status)
+    except BrokenPipeError:  # As after `| head`.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except KeyboardInterrupt:
+        return 130
+    except (SosError, OSError) as error:
+        complain(error)
+        return 2 if isinstance(error, UsageError) else 1

@@ -1,0 +1,1 @@
+"""Data sets and input pipelines. `items`, `folders` and `tables` need no TensorFlow."""

@@ -1,0 +1,100 @@
+"""The TFDS builder base that turns items into records, and the builder for a user's folder."""
+
+import logging
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+import tensorflow_datasets as tfds
+from PIL import Image
+
+from sos_tf.data.items import Item
+from sos_tf.errors import ImageError
+from sos_tf.geometry import blobs
+from sos_tf.images import Photo, encode, fit_within
+from sos_tf.outputs import COUNT_LABELS
+
+STORED_SIDE = 1024  # No network needs more, and larger photos would starve training.
+_log = logging.getLogger(__name__)
+
+
+class ItemBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):
+    """Stores items as upright RGB photos with binary masks. VERSION is the format's version."""
+
+    VERSION = tfds.core.Version("1.0.0")
+    labels: tuple[str, ...] = ()  # Which of "count", "mask" and "boxes" the set has.
+
+    def _features(self) -> tfds.features.FeaturesDict:
+        kinds = tfds.features
+        features = {"name": kinds.Text(), "image": kinds.Image(shape=(None, None, 3))}
+        if "count" in self.labels:
+            features["count"] = kinds.ClassLabel(names=COUNT_LABELS)
+        if "mask" in self.labels:
+            features["mask"] = kinds.Image(shape=(None, None, 1))
+            features["blobs"] = kinds.Sequence(kinds.BBoxFeature())
+        if "boxes" in self.labels:
+            features["boxes"] = kinds.Sequence(kinds.BBoxFeature())
+            features["categories"] = kinds.Sequence(kinds.Text())
+        return kinds.FeaturesDict(features)
+
+    def _info(self) -> tfds.core.DatasetInfo:
+        return tfds.core.DatasetInfo(builder=self, features=self._features())
+
+    def _splits(self, items: list[Item]) -> dict[str, Any]:
+        return {
+            split: self._generate_examples([item for item in items if item.split == split])
+            for split in sorted({item.split for item in items})
+        }
+
+    def _generate_examples(self, items: Iterable[Item]) -> Iterator[tuple[str, dict[str, Any]]]:
+        for item in items:
+            try:
+                example = self._example(item)
+            except ImageError as error:
+                _log.warning("Left out %s: %s", item.name, error)
+            else:
+                yield example["name"], example
+
+    def _example(self, item: Item) -> dict[str, Any]:
+        photo = Photo(item.image)
+        size = fit_within(photo.size, STORED_SIDE)
+        if size != photo.size:
+            image = encode(photo.rgb(size), "JPEG", quality=95, subsampling=0)
+        elif photo.plain_jpeg:
+            photo.rgb((1, 1))  # TFDS stores bytes unchecked; this fails on a damaged file.
+            image = photo.plain_jpeg
+        else:
+            image = encode(photo.rgb(), "PNG", compress_level=1)
+        name = item.name.encode(errors="backslashreplace").decode()
+        example: dict[str, Any] = {"name": name, "image": image}
+        if "count" in self.labels:
+            example["count"] = -1 if item.count is None else item.count
+        if "mask" in self.labels:
+            mask = Image.fromarray(item.read_mask(photo.size)).resize(size)
+            example["mask"] = encode(mask, "PNG", compress_level=1)
+            example["blobs"] = _tfds_boxes(blobs(np.asarray(mask.convert("L")) > 0))
+        if "boxes" in self.labels:
+            boxes = np.reshape(item.boxes or (), (-1, 4)) / np.tile(photo.size, 2)
+            example["boxes"] = _tfds_boxes(boxes.clip(0, 1))
+            example["categories"] = list(item.categories) or [""] * len(boxes)
+        return example
+
+
+def _tfds_boxes(boxes: np.ndarray) -> list[tfds.features.BBox]:
+    return [tfds.features.BBox(ymin, xmin, ymax, xmax) for xmin, ymin, xmax, ymax in boxes.tolist()]
+
+
+class Photos(ItemBuilder, skip_registration=True):
+    """Items that are already listed, such as those of a user's folder."""
+
+    def __init__(self, items: list[Item], **kwargs: Any) -> None:
+        self._items = items
+        self.labels = tuple(
+            label
+            for label in ("count", "mask", "boxes")
+            if any(getattr(item, label) is not None for item in items)
+        )
+        super().__init__(**kwargs)
+
+    def _split_generators(self, dl_manager: tfds.download.DownloadManager) -> dict[str, Any]:
+        return self._splits(self._items)

@@ -1,0 +1,72 @@
+"""What a record teaches, including the weak labels that masks and object boxes imply."""
+
+import dataclasses
+
+import numpy as np
+
+from sos_tf.data.records import Record
+from sos_tf.geometry import area, shared_area
+from sos_tf.outputs import MANY
+
+# VOC categories that people often take for part of the scene.
+_SCENERY = frozenset(("bottle", "chair", "diningtable", "pottedplant", "sofa", "tvmonitor"))
+_NO_BOXES = np.zeros((0, 4), np.float32)
+
+
+@dataclasses.dataclass(frozen=True)
+class Sample:
+    """A record, the range that its count lies in, and its salient objects' boxes if known."""
+
+    record: Record
+    fewest: int
+    most: int
+    boxes: np.ndarray | None = None
+
+
+def counted(record: Record, count: int, boxes: np.ndarray | None = None) -> Sample:
+    """A photo whose count is known."""
+    return Sample(record, count, count, boxes if count else _NO_BOXES)
+
+
+def labelled(record: Record, objects: Record | None = None) -> Sample:
+    """A record's own labels. `objects` is the same photo with the boxes of all its objects."""
+    if record.count is not None:
+        boxes = record.boxes
+        if boxes is None and objects is not None:
+            boxes = _largest(objects, record.count)
+        return counted(record, record.count, boxes)
+    if record.blobs is None:
+        return Sample(record, 0, MANY)
+    # Objects that touch share a blob, so a mask only says "none" or "at least one".
+    return Sample(record, 1, MANY) if len(record.blobs) else counted(record, 0)
+
+
+def _largest(objects: Record, count: int) -> np.ndarray | None:
+    """The `count` largest boxes, if they stand well clear of the rest."""
+    assert objects.boxes is not None
+    boxes = objects.boxes[np.argsort(-area(objects.boxes))]
+    if count == MANY:
+        count = max(MANY, int(np.sum(area(boxes) >= 0.25 * area(boxes).max(initial=0))))
+    areas = np.append(area(boxes), 0)
+    return (
+        boxes[:count] if 0 < count <= len(boxes) and areas[count] < areas[count - 1] / 2 else None
+    )
+
+
+def from_objects(record: Record) -> Sample:
+    """A weak count from the boxes of all a photo's objects, salient or not.
+
+    An object surely counts if it is large beside the largest, is not scenery and does not lie
+    within a larger one, as a rider does. It may count unless it is tiny beside the largest.
+    """
+    assert record.boxes is not None
+    boxes, areas = record.boxes, area(record.boxes)
+    subject = np.array([name not in _SCENERY for name in record.categories], bool)
+    top = areas[subject].max(initial=0)
+    within = (shared_area(boxes, boxes) > 0.4 * areas[:, None]) & (areas > areas[:, None])
+    sure = subject & (areas >= max(0.35 * top, 0.03)) & ~within[:, subject].any(axis=1)
+    possible = areas >= 0.15 * top
+    if not sure.any():
+        return Sample(record, 0, MANY)
+    fewest, most = min(int(sure.sum()), MANY), min(int(possible.sum()), MANY)
+    return Sample(record, fewest, most, boxes[possible] if fewest == most else None)

@@ -1,0 +1,177 @@
+"""tf.data pipelines: rows of a plan in, augmented and labelled examples out."""
+
+import dataclasses
+import functools
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import tensorflow as tf
+
+from sos_tf.data import compositing
+from sos_tf.data.labels import Sample
+from sos_tf.outputs import MANY, MAX_BOXES, MAX_SIDE
+
+# image: uint8 [height, width, 3]      extent: its height and width before any padding
+# counts: [5], 1 where a count is allowed
+# mask: uint8 [height, width]          has_mask: 0 or 1
+# boxes: [MAX_BOXES, 4] in 0..1        has_boxes: 0 or 1
+Example = dict[str, tf.Tensor]
+Source = Callable[[tf.Tensor, tf.Tensor], Example]  # (index, seed)
+
+_PIXELS = {key: tf.io.FixedLenFeature([], tf.string, "") for key in ("image", "mask")}
+
+
+@dataclasses.dataclass(frozen=True)
+class View:
+    """How an example is shown to the network."""
+
+    size: int | None  # None: the photo's own, up to MAX_SIDE.
+    crop: tuple[float, float] = (1.0, 1.0)
+    flip: bool = False
+
+
+def photos(samples: Sequence[Sample]) -> Source:
+    """A source of real photos."""
+    counts = np.zeros((len(samples), MANY + 1), np.float32)
+    boxes = np.zeros((len(samples), MAX_BOXES, 4), np.float32)
+    for index, sample in enumerate(samples):
+        counts[index, sample.fewest : sample.most + 1] = 1
+        if sample.boxes is not None:
+            boxes[index, : len(sample.boxes)] = sample.boxes[:MAX_BOXES]
+    labels = {
+        "counts": tf.constant(counts),
+        "boxes": tf.constant(boxes),
+        "has_boxes": tf.constant([float(s.boxes is not None) for s in samples]),
+        "has_mask": tf.constant([float(s.record.blobs is not None or not s.most) for s in samples]),
+    }
+
+    def load(index: tf.Tensor, seed: tf.Tensor) -> Example:
+        record = tf.numpy_function(lambda i: samples[i].record.read(), [index], tf.string, False)
+        encoded = tf.io.parse_single_example(tf.ensure_shape(record, []), _PIXELS)
+        image = tf.io.decode_jpeg(encoded["image"], 3, dct_method="INTEGER_ACCURATE")  # PNG too.
+        mask = tf.cond(
+            encoded["mask"] == "",
+            lambda: tf.zeros(tf.shape(image)[:2], tf.uint8),
+            lambda: tf.io.decode_png(encoded["mask"], 1)[..., 0],
+        )
+        return {"image": image, "mask": mask} | {k: tf.gather(v, index) for k, v in labels.items()}
+
+    return load
+
+
+def composites(
+    cutouts: Sequence[Sample], backgrounds: Sequence[Sample], style: compositing.Style
+) -> Source:
+    """A source of composites, indexed by their first cut-out. Counts 1 to 4 are equally likely."""
+    load_cutout, load_background = photos(cutouts), photos(backgrounds)
+
+    def load(index: tf.Tensor, seed: tf.Tensor) -> Example:
+        choice_seed, layout_seed = tf.unstack(tf.random.split(seed))
+        draws = tf.random.stateless_uniform([3 + MANY], choice_seed, 0, 2**31 - 1, tf.int32)
+        background = load_background(draws[0] % len(backgrounds), seed)["image"]
+
+        def cutout(number: tf.Tensor) -> tf.Tensor:
+            example = load_cutout(number, seed)
+            return compositing.cut_out(example["image"], example["mask"])
+
+        first = cutout(index)
+
+        def other(number: int) -> tf.Tensor:  # Half of the pictures repeat one cut-out.
+            drawn = draws[3 + number] % len(cutouts)
+            return tf.cond(draws[2] % 2 == 0, lambda: first, lambda: cutout(drawn))
+
+        def paste(count: int) -> Example:
+            pieces = [first, *map(other, range(1, min(count, style.cutouts)))]
+            made = compositing.composite(background, pieces, count, layout_seed, style)
+            return {
+                "image": _bytes(made.image),
+                "mask": _bytes(made.mask * 255),
+                "counts": tf.one_hot(count, MANY + 1),
+                "boxes": tf.pad(made.boxes, [[0, MAX_BOXES - count], [0, 0]]),
+                "has_boxes": tf.constant(1.0),
+                "has_mask": tf.constant(1.0),
+            }
+
+        branches = [functools.partial(paste, count) for count in range(1, MANY + 1)]
+        return tf.switch_case(draws[1] % MANY, branches)
+
+    return load
+
+
+def blank(index: tf.Tensor, seed: tf.Tensor) -> Example:
+    """A source of pictures of nothing: black, white, flat colours and noise of any grain."""
+    draw_seed, noise_seed = tf.unstack(tf.random.split(seed))
+    draws = tf.random.stateless_uniform([7], draw_seed)
+    side = 128 + tf.cast(draws[0] * 512, tf.int32)
+    colour = 128 + (draws[1] - 0.5) * 600 + (draws[2:5] - 0.5) * tf.maximum(draws[5] - 0.5, 0) * 600
+    noise = tf.random.stateless_uniform([side, side, 3], noise_seed, 0, 255)
+    grain = tf.clip_by_value(4 * draws[6] - 2, 0, 1)
+    return {
+        "image": _bytes(grain * noise + (1 - grain) * tf.clip_by_value(colour, 0, 255)),
+        "mask": tf.zeros([side, side], tf.uint8),
+        "counts": tf.one_hot(0, MANY + 1),
+        "boxes": tf.zeros([MAX_BOXES, 4]),
+        "has_boxes": tf.constant(1.0),
+        "has_mask": tf.constant(1.0),
+    }
+
+
+def _bytes(levels: tf.Tensor) -> tf.Tensor:
+    return tf.cast(levels + 0.5, tf.uint8)
+
+
+def show(example: Example, seed: tf.Tensor, view: View) -> Example:
+    """Crops, resizes and flips an example, labels and all."""
+    draws = tf.random.stateless_uniform([5], seed)
+    whole = tf.cast(tf.shape(example["image"])[:2], tf.float32)
+    kept = tf.maximum(tf.round(whole * (view.crop[0] + draws[:2] * np.ptp(view.crop))), 1)
+    start = tf.floor(draws[2:4] * (whole - kept + 1))
+    shrunk = tf.floor(kept * tf.minimum(1.0, MAX_SIDE / tf.reduce_max(kept)) + 0.5)
+    size = tf.cast(tf.maximum(shrunk, 1), tf.int32) if view.size is None else (view.size,) * 2
+    (top, left), (bottom, right) = (tf.unstack(tf.cast(x, tf.int32)) for x in (start, start + kept))
+
+    image = tf.image.resize(example["image"][top:bottom, left:right], size, antialias=True)
+    mask = tf.image.resize(example["mask"][top:bottom, left:right, None], size)
+    whole, start, kept = (tf.tile(x[::-1], [2]) for x in (whole, start, kept))
+    boxes = tf.clip_by_value((example["boxes"] * whole - start) / kept, 0, 1)
+    plain = _bytes(image), _bytes(mask)[..., 0], boxes
+    image, mask, boxes = tf.cond(
+        tf.logical_and(view.flip, draws[4] < 0.5),
+        lambda: (
+            *(tf.reverse(x, [1]) for x in plain[:2]),
+            1 - tf.gather(boxes, [2, 1, 0, 3], axis=1),
+        ),
+        lambda: plain,
+    )
+    return example | {"image": image, "mask": mask, "boxes": boxes, "extent": tf.shape(mask)}
+
+
+def examples(sources: Sequence[Source], rows: np.ndarray, view: View) -> tf.data.Dataset:
+    """One example for each row of a plan (see `sampling.plan`), in order."""
+
+    def make(row: tf.Tensor) -> Example:
+        branches = [functools.partial(source, row[1], tf.stack([row[2], 0])) for source in sources]
+        return show(tf.switch_case(row[0], branches), tf.stack([row[2], 1]), view)
+
+    return tf.data.Dataset.from_tensor_slices(rows).map(make, num_parallel_calls=tf.data.AUTOTUNE)
+
+
+def in_order(samples: Sequence[Sample], size: int | None) -> tf.data.Dataset:
+    """Each photo once, unaugmented."""
+    rows = np.zeros((len(samples), 3), np.int32)
+    rows[:, 1] = np.arange(len(samples))
+    return examples([photos(samples)], rows, View(size))
+
+
+def batches(dataset: tf.data.Dataset, size: int, multiple: int = 1) -> tf.data.Dataset:
+    """Batches examples. Images of free size are padded, to a `multiple` of pixels if asked."""
+    if dataset.element_spec["mask"].shape.is_fully_defined():
+        return dataset.batch(size)
+
+    def pad(batch: Example) -> Example:
+        rows, columns = tf.unstack(-tf.shape(batch["mask"])[1:] % multiple)
+        margins = [[0, 0], [0, rows], [0, columns]]
+        image, mask = tf.pad(batch["image"], [*margins, [0, 0]]), tf.pad(batch["mask"], margins)
+        return batch | {"image": image, "mask": mask}
+
+    return dataset.padded_batch(size).map(pad)

@@ -1,0 +1,21 @@
+"""Errors whose message is meant for the user: it names the cause and what to change."""
+
+
+class SosError(Exception):
+    """Base of every error that sos-tf raises on purpose."""
+
+
+class UsageError(SosError, ValueError):
+    """The call itself is wrong: an unknown name, a bad flag, a model without that output."""
+
+
+class ImageError(SosError, ValueError):
+    """A photo cannot be read."""
+
+    def __init__(self, cause: str, path: str | None = None) -> None:
+        super().__init__(f"{path}: {cause}" if path else cause)
+        self.cause = cause
+
+
+class DataError(SosError, ValueError):
+    """A data set, or a stored file, is not what it should be."""

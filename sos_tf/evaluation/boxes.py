@@ -1,0 +1,66 @@
+"""Metrics of detection: Table 7 of Zhang et al."""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from sos_tf.geometry import iou
+from sos_tf.outputs import MANY, kept_boxes
+
+
+@dataclasses.dataclass(frozen=True)
+class Detections:
+    """One photo's proposals ([n, 5], best first), predicted count and true boxes, in 0..1."""
+
+    proposals: np.ndarray
+    count: int | None
+    truth: np.ndarray
+
+    def hits(self) -> np.ndarray:
+        """Which proposals are right: IoU above 0.5 with a true box that no better one took."""
+        overlaps = iou(self.proposals[:, :4], self.truth)
+        hits = np.zeros(len(overlaps), bool)
+        for rank, row in enumerate(overlaps):
+            if row.max(initial=0) > 0.5:
+                hits[rank] = True
+                overlaps[:, row.argmax()] = 0
+        return hits
+
+
+def _operating_point(hits: float, found: float, wanted: int) -> dict[str, float]:
+    return {
+        "precision": hits / max(found, 1),
+        "recall": hits / max(wanted, 1),
+        "f": 2 * hits / max(found + wanted, 1),
+    }
+
+
+def _table(photos: Sequence[Detections]) -> dict[str, Any]:
+    hits = np.concatenate([photo.hits() for photo in photos])
+    scores = np.concatenate([photo.proposals[:, 4] for photo in photos])
+    ranks = np.concatenate([np.arange(len(photo.proposals)) for photo in photos])
+    wanted = sum(len(photo.truth) for photo in photos)
+
+    def cued(counts: list[Any]) -> dict[str, float]:
+        kept = kept_boxes(np.repeat(counts, [len(p.proposals) for p in photos]), ranks, scores)
+        return _operating_point(int(hits[kept].sum()), int(kept.sum()), wanted)
+
+    ranked = np.cumsum(hits[np.argsort(-scores, kind="stable")]).tolist()
+    curve = [_operating_point(right, n, wanted) for n, right in enumerate(ranked, 1)]
+    table = {
+        "photos": len(photos),
+        "no_cue": max(curve, key=lambda point: point["f"], default=_operating_point(0, 0, wanted)),
+        "true_count": cued([min(len(photo.truth), MANY) for photo in photos]),
+        "pr_curve": {name: [point[name] for point in curve] for name in ("recall", "precision")},
+    }
+    if all(photo.count is not None for photo in photos):
+        table["predicted_count"] = cued([photo.count for photo in photos])
+    return table
+
+
+def box_metrics(photos: Sequence[Detections]) -> dict[str, Any]:
+    """Precision, recall and F by cue. With no cue, the threshold is the one with the best F."""
+    groups = {"all": photos, "with_objects": [photo for photo in photos if len(photo.truth)]}
+    return {name: _table(group) for name, group in groups.items() if group}

@@ -1,0 +1,1 @@
+"""Exports: SavedModel for TF Serving and other apps, TFLite for devices."""

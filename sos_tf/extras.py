@@ -1,0 +1,33 @@
+"""Loading TensorFlow, which only the `train` extra installs."""
+
+import contextlib
+import importlib.util
+import os
+import sys
+import tempfile
+from collections.abc import Iterator
+
+from sos_tf.errors import UsageError
+
+
+def need_tensorflow(purpose: str) -> None:
+    """Says in one line that `purpose` needs the extra, unless it is installed."""
+    if not importlib.util.find_spec("tensorflow"):
+        raise UsageError(
+            f"{purpose} needs the train extra: pip install '.[train]' in the checkout."
+        )
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
+
+
+@contextlib.contextmanager
+def native_chatter_hidden() -> Iterator[None]:
+    """Hides what native libraries write to standard error, for which they have no setting."""
+    sys.stderr.flush()
+    kept = os.dup(2)
+    try:
+        with tempfile.TemporaryFile() as sink:
+            os.dup2(sink.fileno(), 2)
+            yield
+    finally:
+        os.dup2(kept, 2)
+        os.close(kept)

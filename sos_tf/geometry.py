@@ -1,0 +1,33 @@
+"""Boxes and blobs in NumPy. A box is xmin, ymin, xmax, ymax, with the maxima exclusive."""
+
+import numpy as np
+
+
+def area(boxes: np.ndarray) -> np.ndarray:
+    """The area of each of [..., 4] boxes."""
+    return np.prod(np.maximum(boxes[..., 2:] - boxes[..., :2], 0), axis=-1)
+
+
+def shared_area(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """[n, m] areas of intersection of [n, 4] and [m, 4] boxes."""
+    a, b = first[:, None], second[None]
+    corners = [np.maximum(a[..., :2], b[..., :2]), np.minimum(a[..., 2:], b[..., 2:])]
+    return area(np.concatenate(corners, axis=-1))
+
+
+def iou(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """[n, m] intersection over union of [n, 4] and [m, 4] boxes."""
+    shared = shared_area(first, second)
+    return shared / np.maximum(area(first)[:, None] + area(second) - shared, 1e-12)
+
+
+def blobs(mask: np.ndarray, min_share: float = 0.1) -> np.ndarray:
+    """[n, 4] boxes in 0..1 of a mask's blobs, largest first, down to `min_share` of the largest."""
+    from scipy import ndimage  # Slow to import, and most predictions never need it.
+
+    labels, _ = ndimage.label(mask, np.ones((3, 3)))
+    sizes = np.bincount(labels[mask])[1:]
+    extents = ndimage.find_objects(labels)
+    kept = [extents[i] for i in np.argsort(-sizes) if sizes[i] >= min_share * sizes.max()]
+    boxes = np.array([(x.start, y.start, x.stop, y.stop) for y, x in kept]).reshape(-1, 4)
+    return (boxes / np.tile(mask.shape[::-1], 2)).astype(np.float32)

@@ -1,0 +1,1 @@
+"""Prediction. Nothing here loads TensorFlow unless the model needs it."""

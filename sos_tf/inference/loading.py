@@ -1,0 +1,66 @@
+"""Finds out what kind of model a name stands for."""
+
+import os
+from pathlib import Path
+
+from sos_tf.errors import UsageError
+from sos_tf.extras import need_tensorflow
+from sos_tf.images import MAX_PIXELS
+from sos_tf.inference.litert import LiteRuntime
+from sos_tf.inference.predictor import Model
+from sos_tf.inference.runtime import Runtime
+from sos_tf.locations import BUNDLED, DEFAULT_MODEL, bundled_models
+
+
+def load(
+    *models: str | os.PathLike[str],
+    threads: int | None = None,
+    max_pixels: int = MAX_PIXELS,
+    timeout: float = 30.0,
+) -> Model:
+    """Loads a model, by default the bundled `glance`.
+
+    Args:
+        models: A bundled name, a run folder, a .keras or .tflite file, a SavedModel or a TF Serving
+            URL. Several act as one, such as a count model and a map model; each output comes from
+            the first that has it.
+        threads: Cores to use for .tflite files and for decoding. Default: all, up to 8.
+        max_pixels: Larger photos are refused before they are decoded.
+        timeout: Seconds to wait for a server.
+    """
+    runtimes = [_runtime(os.fspath(name), timeout) for name in models or [DEFAULT_MODEL]]
+    return Model(runtimes, threads=threads, max_pixels=max_pixels)
+
+
+def _runtime(name: str, timeout: float) -> Runtime:
+    if name.startswith(("http://", "https://")):
+        from sos_tf.inference.remote import RemoteRuntime
+
+        return RemoteRuntime(name, timeout)
+    path = BUNDLED / f"{name}.tflite" if name in bundled_models() else Path(name).expanduser()
+    if path.is_dir():
+        path = _export_in(path)
+    if path.suffix == ".tflite" and path.is_file():
+        return LiteRuntime(path.read_bytes(), name)
+    is_saved_model = (path / "saved_model.pb").exists()
+    is_keras = (path / "run.json").exists() or (path.suffix == ".keras" and path.is_file())
+    if not (is_saved_model or is_keras):
+        raise UsageError(
+            f"{name} is not a bundled model ({', '.join(bundled_models())}), a run folder, "
+            "a .keras or .tflite file, a SavedModel or a TF Serving URL."
+        )
+    need_tensorflow(f"The model {name}")
+    from sos_tf.inference.tensorflow_runtimes import KerasRuntime, SavedModelRuntime
+    from sos_tf.models.saved import load_network
+
+    return SavedModelRuntime(path) if is_saved_model else KerasRuntime(load_network(str(path)))
+
+
+def _export_in(folder: Path) -> Path:
+    """The newest version or the one .tflite file in an export folder; otherwise the folder."""
+    if (folder / "run.json").exists():
+        return folder
+    if versions := [path for path in folder.iterdir() if path.name.isdecimal()]:
+        return max(versions, key=lambda path: int(path.name))
+    files = list(folder.glob("*.tflite"))
+    return files[0] if len(files) == 1 else folder

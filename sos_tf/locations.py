@@ -1,0 +1,13 @@
+"""Where the files that come with the package are."""
+
+from pathlib import Path
+
+BUNDLED = Path(__file__).parent / "bundled"
+EXAMPLE_PHOTOS = BUNDLED / "examples"
+DEFAULT_MODEL = "glance"
+MODEL_INFO = "sos_tf.json"  # Its name inside a .tflite file, and in a SavedModel's assets.extra.
+
+
+def bundled_models() -> list[str]:
+    """The names of the models that come with the package."""
+    return sorted(path.stem for path in BUNDLED.glob("*.tflite"))

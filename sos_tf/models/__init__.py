@@ -1,0 +1,1 @@
+"""Keras models. Layers use `keras.ops` only, so they run on any Keras backend."""

@@ -1,0 +1,93 @@
+"""DINOv2-small at 224x224, rearranged for speed without changing what it computes.
+
+Everything written to the residual stream is centred in advance, so a layer norm becomes an RMS
+norm. The norms' gains, the layer scales and the attention scale are folded into the weights beside
+them. The last block computes the class token only.
+"""
+
+from pathlib import Path
+
+import numpy as np
+from keras import layers
+from PIL import Image
+
+from sos_tf.models.layers import RmsNorm, Tensor, imagenet_normalize
+from sos_tf.models.pretrained import LayerWeights, Tensors, conv_kernel, hub_tensors
+from sos_tf.models.transformer import Positions, transformer_block
+
+_WIDTH, _HEADS, _DEPTH, _PATCH, _GRID = 384, 6, 12, 14, 16
+_TAPS = (5, 9, 11)  # The blocks whose patch tokens make up the feature grid.
+
+
+def build(image: Tensor) -> tuple[Tensor, Tensor]:
+    """A 16x16 grid of three blocks' tokens, and the class token."""
+    x = layers.Conv2D(_WIDTH, _PATCH, _PATCH, name="patches")(imagenet_normalize(image))
+    x = layers.ZeroPadding1D((1, 0))(layers.Reshape((_GRID**2, _WIDTH))(x))
+    x = Positions(name="positions")(x)
+    taps = []
+    for number in range(1, _DEPTH + 1):
+        x = transformer_block(
+            x,
+            f"block{number}",
+            heads=_HEADS,
+            hidden=4 * _WIDTH,
+            activation="gelu",
+            first_only=number == _DEPTH,
+        )
+        if number in _TAPS:
+            taps.append(RmsNorm()(x))
+    grid = layers.Reshape((_GRID, _GRID, -1))(layers.Concatenate()(taps)[:, 1:])
+    return grid, layers.Dense(_WIDTH, name="class_token")(RmsNorm()(layers.Flatten()(x)))
+
+
+def _centred(array: np.ndarray) -> np.ndarray:
+    return array - array.mean(-1, keepdims=True)
+
+
+def _positions(tensors: Tensors) -> np.ndarray:
+    """The position table shrunk to our grid, with the class token in its first row."""
+    table = tensors["embeddings.position_embeddings"][0]
+    side = round((len(table) - 1) ** 0.5)
+    planes = table[1:].T.reshape(-1, side, side)
+    size, bicubic = (_GRID, _GRID), Image.Resampling.BICUBIC
+    grid = np.stack([np.ravel(Image.fromarray(p).resize(size, bicubic)) for p in planes], axis=1)
+    return np.concatenate([table[:1] + tensors["embeddings.cls_token"][0], grid])[None]
+
+
+def _block(tensors: Tensors, prefix: str) -> LayerWeights:
+    def get(module: str) -> tuple[np.ndarray, np.ndarray]:
+        return tensors[f"{prefix}.{module}.weight"].T, tensors[f"{prefix}.{module}.bias"]
+
+    def after_norm(norm: str, module: str, scale: float = 1.0) -> list[np.ndarray]:
+        (gain, shift), (kernel, bias) = get(norm), get(module)
+        return [gain[:, None] * kernel * scale, (shift @ kernel + bias) * scale]
+
+    def before_scale(module: str, scale: str) -> list[np.ndarray]:
+        return [_centred(array * tensors[f"{prefix}.{scale}.lambda1"]) for array in get(module)]
+
+    return {
+        "query": after_norm("norm1", "attention.attention.query", (_WIDTH / _HEADS) ** -0.5),
+        "key": after_norm("norm1", "attention.attention.key"),
+        "value": after_norm("norm1", "attention.attention.value"),
+        "mix": before_scale("attention.output.dense", "layer_scale1"),
+        "expand": after_norm("norm2", "mlp.fc1"),
+        "reduce": before_scale("mlp.fc2", "layer_scale2"),
+    }
+
+
+def pretrained(file: Path | None) -> LayerWeights:
+    """Meta's self-supervised weights (Apache 2.0)."""
+    tensors = hub_tensors("facebook/dinov2-small", file)
+    patches = "embeddings.patch_embeddings.projection"
+    weights = {
+        "patches": [
+            _centred(conv_kernel(tensors[f"{patches}.weight"])),
+            _centred(tensors[f"{patches}.bias"]),
+        ],
+        "positions": [_centred(_positions(tensors))],
+        "class_token": [np.diag(tensors["layernorm.weight"]), tensors["layernorm.bias"]],
+    }
+    for index in range(_DEPTH):
+        for part, arrays in _block(tensors, f"encoder.layer.{index}").items():
+            weights[f"block{index + 1}_{part}"] = arrays
+    return weights

@@ -1,0 +1,21 @@
+"""Four small convolutions with no pretrained weights, to try a pipeline in seconds."""
+
+from keras import layers
+
+from sos_tf.models.layers import Tensor, imagenet_normalize
+
+
+def build(image: Tensor) -> tuple[Tensor, Tensor]:
+    """Features at 1/8 resolution."""
+    x = imagenet_normalize(image)
+    for number, (filters, stride) in enumerate([(8, 2), (16, 2), (32, 2), (32, 1)], 1):
+        x = layers.Conv2D(
+            filters,
+            3,
+            stride,
+            "same",
+            activation="relu",
+            kernel_initializer="he_normal",
+            name=f"conv{number}",
+        )(x)
+    return x, layers.GlobalAveragePooling2D()(x)

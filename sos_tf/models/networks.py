@@ -1,0 +1,88 @@
+"""Puts a backbone and heads together. Every model is `heads(backbone(image))`."""
+
+import dataclasses
+from collections.abc import Callable
+from pathlib import Path
+
+import keras
+
+from sos_tf.errors import UsageError
+from sos_tf.models import glance, heads
+from sos_tf.models.backbones import BACKBONES
+from sos_tf.models.pretrained import assign
+from sos_tf.outputs import OUTPUTS, ModelInfo
+
+
+@dataclasses.dataclass(frozen=True)
+class Preset:
+    """A model's heads, what they read, and its defaults."""
+
+    heads: Callable[[heads.Tensors, bool], heads.Tensors]
+    reads: tuple[str, ...]
+    backbone: str
+    input_size: int | None  # None: the photo's own.
+    map_loss: str = "smooth_l1"
+
+
+PRESETS = {
+    "inception_v1": Preset(heads.subitizing, ("pooled",), "googlenet", 224),
+    "vgg16_fcn": Preset(heads.score_regression, ("image", "features"), "vgg16_dilated", None),
+    "glance": Preset(
+        glance.heads, ("image", "features", "pooled"), "dinov2_small", 224, "cross_entropy_iou"
+    ),
+}
+
+
+@dataclasses.dataclass(frozen=True)
+class Architecture:
+    """Everything that decides a network's graph."""
+
+    model: str
+    backbone: str
+    input_size: int | None
+    map_loss: str
+
+    @classmethod
+    def of(
+        cls, model: str, backbone: str = "", input_size: int = 0, map_loss: str = ""
+    ) -> "Architecture":
+        """A model's preset, with whatever is given in place of its defaults."""
+        if model not in PRESETS:
+            raise UsageError(f"--model must be one of {', '.join(PRESETS)}, not {model!r}.")
+        if backbone and backbone not in BACKBONES:
+            raise UsageError(f"--backbone must be one of {', '.join(BACKBONES)}, not {backbone!r}.")
+        preset = PRESETS[model]
+        backbone, size = backbone or preset.backbone, input_size or preset.input_size
+        if backbone == "dinov2_small" and size != 224:
+            raise UsageError("The dinov2_small backbone needs --input_size=224.")
+        return cls(model, backbone, size, map_loss or preset.map_loss)
+
+    def build(self) -> keras.Model:
+        """The network, with random weights. It takes [batch, height, width, 3] RGB in 0..255."""
+        preset = PRESETS[self.model]
+        shape = (self.input_size, self.input_size, 3)
+        pixels = keras.Input(shape)
+        features, pooled = BACKBONES[self.backbone].build(pixels)
+        made = {"features": features, "pooled": pooled}
+        backbone = keras.Model(
+            pixels, {name: made[name] for name in preset.reads if name in made}, name="backbone"
+        )
+
+        image = keras.Input(shape, name="image")
+        tensors = {"image": image} | backbone(image)
+        read = {name: tensors[name] for name in preset.reads}
+        inputs = {k: keras.Input(x.shape[1:], dtype=x.dtype, name=k) for k, x in read.items()}
+        outputs = preset.heads(inputs, self.map_loss.startswith("cross_entropy"))
+        return keras.Model(image, keras.Model(inputs, outputs, name="heads")(read), name=self.model)
+
+    def load_pretrained(self, network: keras.Model, file: Path | None = None) -> None:
+        """Gives the backbone its published weights."""
+        if pretrained := BACKBONES[self.backbone].pretrained:
+            assign(network.get_layer("backbone"), pretrained(file))
+
+
+def describe(network: keras.Model) -> ModelInfo:
+    """What a network takes and gives."""
+    _, height, width, _ = network.input_shape
+    outputs = tuple(name for name in OUTPUTS if name in network.output)
+    return ModelInfo(network.name, outputs, (width, height) if height else None)

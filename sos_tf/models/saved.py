@@ -1,0 +1,35 @@
+"""Opens trained Keras networks."""
+
+from pathlib import Path
+
+import keras
+
+from sos_tf.errors import DataError, UsageError
+from sos_tf.locations import BUNDLED, bundled_models
+from sos_tf.models.networks import Architecture
+
+
+def load_network(name: str) -> keras.Model:
+    """The network of a bundled model, a run folder or a .keras file.
+
+    A bundled model stores only its heads. Its backbone comes from the hub.
+    """
+    if name in bundled_models():
+        architecture = Architecture.of(name)
+        network = architecture.build()
+        architecture.load_pretrained(network)
+        network.get_layer("heads").load_weights(BUNDLED / f"{name}.weights.h5")
+        return network
+    path = Path(name)
+    if (path / "run.json").exists():
+        path /= "model.keras"
+        if not path.exists():
+            raise UsageError(f"The run in {name} has no model yet. Let it train for longer.")
+    if path.suffix != ".keras" or not path.is_file():
+        raise UsageError(f"{name} is not a bundled model, a run folder or a .keras file.")
+    try:
+        network = keras.saving.load_model(path, compile=False)
+        network.get_layer("heads")
+    except Exception as error:
+        raise DataError(f"{path} is damaged, or is not a model of sos-tf: {error}") from error
+    return network

@@ -1,0 +1,29 @@
+"""Shows the composites that a recipe trains on."""
+
+import numpy as np
+from PIL import Image, ImageDraw
+
+from sos_tf.data import pipeline, sampling
+from sos_tf.data.compositing import SIDE
+from sos_tf.training.recipe import Recipe
+from sos_tf.training.sources import Sources
+
+_COLUMNS, _ROWS = 6, 4
+
+
+def contact_sheet(recipe: Recipe) -> Image.Image:
+    """Composites with their counts and boxes, each with its mask in a corner."""
+    sources, name = Sources(recipe), "composites"
+    rng = np.random.default_rng(recipe.seed)
+    rows = sampling.plan({name: 1}, {name: sources.weights(name)}, _COLUMNS * _ROWS, rng)
+    examples = pipeline.examples([sources.loader(name)], rows, pipeline.View(SIDE))
+    sheet = Image.new("RGB", (_COLUMNS * SIDE, _ROWS * SIDE))
+    for number, example in enumerate(examples.as_numpy_iterator()):
+        tile = Image.fromarray(example["image"])
+        draw, count = ImageDraw.Draw(tile), int(example["counts"].argmax())
+        for box in example["boxes"][:count] * SIDE:
+            draw.rectangle(box.tolist(), outline="yellow")
+        draw.text((6, 2), str(count), "white", font_size=28, stroke_width=2, stroke_fill="black")
+        tile.paste(Image.fromarray(example["mask"]).reduce(4), (SIDE * 3 // 4, 0))
+        sheet.paste(tile, (number % _COLUMNS * SIDE, number // _COLUMNS * SIDE))
+    return sheet

@@ -1,0 +1,107 @@
+"""Runs a frozen backbone once for each example and keeps the result on disk.
+
+Features are stored as int8 with a scale for each token: a quarter of the size, and less error
+than a quantised export has.
+"""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+
+import keras
+import numpy as np
+import tensorflow as tf
+import tqdm
+
+from sos_tf.data.pipeline import Example
+from sos_tf.exporting.conversion import to_tflite
+from sos_tf.files import write_whole
+from sos_tf.inference.litert import runner
+
+Arrays = dict[str, np.ndarray]
+Extractor = Callable[[np.ndarray], Arrays]
+
+FORMAT_VERSION = 1
+_BATCH = 16
+_SAVE_EVERY = 64  # Batches.
+
+
+def extractor(backbone: keras.Model, has_gpu: bool) -> Extractor:
+    """Runs a float32 backbone on uint8 images.
+
+    On a CPU it runs in LiteRT with int8 weights: three times as fast, and the heads then learn
+    from the very features that they get in the default export.
+    """
+    if has_gpu:
+        return backbone.predict_on_batch  # type: ignore[no-any-return]
+    spec = tf.TensorSpec((1, *backbone.input_shape[1:]), tf.uint8, "image")
+    endpoint = (lambda image: backbone(tf.cast(image, tf.float32))), [spec]
+    run = runner(to_tflite(backbone, {"serving_default": endpoint}, "int8_weights"))
+
+    def extract(images: np.ndarray) -> Arrays:
+        each = [run(image=image[None]) for image in images]
+        return {name: np.concatenate([outputs[name] for outputs in each]) for name in each[0]}
+
+    return extract
+
+
+class FeatureCache:
+    """A fixed list of examples with their features. Filling it resumes after a kill."""
+
+    def __init__(self, folder: Path, size: int) -> None:
+        self._folder, self.size = folder / f"v{FORMAT_VERSION}", size
+        self._arrays: Arrays = {}
+
+    def fill(
+        self, examples_from: Callable[[int], tf.data.Dataset], extract: Callable[[], Extractor]
+    ) -> "FeatureCache":
+        """Computes whatever is missing. `examples_from(n)` starts at example n."""
+        marker = self._folder / "filled.json"
+        done = json.loads(marker.read_text()) if marker.exists() else 0
+        if done < self.size:
+            self._folder.mkdir(parents=True, exist_ok=True)
+            run, written = extract(), dict[str, np.memmap]()
+            batches = examples_from(done).batch(_BATCH).prefetch(2).as_numpy_iterator()
+            with tqdm.tqdm(desc="Features", initial=done, total=self.size, disable=None) as bar:
+                for number, batch in enumerate(batches, 1):
+                    for name, values in (batch | _quantized(run(batch["image"]))).items():
+                        if name not in written:
+                            written[name] = self._open(name, values, "r+" if done else "w+")
+                        written[name][done : done + len(values)] = values
+                    done += len(batch["image"])
+                    bar.update(len(batch["image"]))
+                    if number % _SAVE_EVERY == 0 or done == self.size:
+                        for array in written.values():
+                            array.flush()
+                        write_whole(marker, json.dumps(done).encode())
+        self._arrays = {file.stem: np.load(file, "r") for file in self._folder.glob("*.npy")}
+        return self
+
+    def _open(self, name: str, like: np.ndarray, mode: str) -> np.memmap:
+        shape = (self.size, *like.shape[1:])
+        return np.lib.format.open_memmap(self._folder / f"{name}.npy", mode, like.dtype, shape)
+
+    def batches(self, indices: np.ndarray, size: int) -> tf.data.Dataset:
+        """The examples at `indices`, in batches."""
+        arrays = self._arrays
+
+        def read(rows: tf.Tensor) -> Example:
+            kinds = [array.dtype for array in arrays.values()]
+            values = tf.numpy_function(lambda i: [a[i] for a in arrays.values()], [rows], kinds)
+            batch = {
+                name: tf.ensure_shape(value, (None, *array.shape[1:]))
+                for (name, array), value in zip(arrays.items(), values, strict=True)
+            }
+            for name in [name.removesuffix("_scale") for name in batch if name.endswith("_scale")]:
+                batch[name] = tf.cast(batch[name], tf.float32) * batch.pop(f"{name}_scale")
+            return batch
+
+        return tf.data.Dataset.from_tensor_slices(indices).batch(size).map(read)
+
+
+def _quantized(features: Arrays) -> Arrays:
+    stored = {}
+    for name, values in features.items():
+        scale = np.abs(values).max(axis=-1, keepdims=True) / 127 + 1e-12
+        stored |= {name: np.rint(values / scale).astype(np.int8), f"{name}_scale": scale}
+    return stored

@@ -1,0 +1,116 @@
+"""The batches of a run, from any step on."""
+
+import functools
+import hashlib
+from collections.abc import Iterator
+from pathlib import Path
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from sos_tf.data import pipeline, sampling
+from sos_tf.errors import DataError
+from sos_tf.training.feature_cache import FeatureCache, extractor
+from sos_tf.training.hardware import Hardware
+from sos_tf.training.recipe import Recipe
+from sos_tf.training.sources import Sources
+
+_XLA_MULTIPLE = 128  # XLA compiles once for each size, so free sizes are padded to a few.
+# What decides cached features, besides the photos.
+_CACHE_FIELDS = (
+    "model backbone weights init input_size seed mix composite_style filter_model filter_score "
+    "balance min_crop max_crop cached_examples folds fold validation_size"
+).split()
+
+
+class Feed:
+    """Training and validation batches for a float32 `network`."""
+
+    def __init__(
+        self, recipe: Recipe, sources: Sources, network: keras.Model, hardware: Hardware
+    ) -> None:
+        self._recipe, self._sources, self._hardware = recipe, sources, hardware
+        self._size = network.input_shape[1]
+        self._view = pipeline.View(self._size, (recipe.min_crop, recipe.max_crop), flip=True)
+        self._extractor = functools.cache(
+            lambda: extractor(network.get_layer("backbone"), hardware.has_gpu)
+        )
+        self._held_out = sources.validation("dataset")
+        if "saliency" in network.output:
+            self._held_out += sources.validation("masks")
+        self._check_labels(network)
+
+    def _check_labels(self, network: keras.Model) -> None:
+        """Fails before training where a source is empty or teaches this model nothing."""
+        names = {name for _, mix in self._recipe.stages() for name in mix}
+        names |= {"backgrounds"} if "composites" in names else set()
+        for name in sorted(names - {"blanks"}):
+            records = [sample.record for sample in self._sources.samples(name)]
+            has = {
+                "scores": any(record.count is not None for record in records),
+                "saliency": any(record.blobs is not None for record in records),
+            }
+            if name == "dataset" and not any(has[output] for output in has.keys() & network.output):
+                kind = "counts" if "scores" in network.output else "masks"
+                raise DataError(
+                    f"{network.name} needs {kind}, and {self._recipe.dataset} has none."
+                )
+
+    def training(self, stage: int, start: int) -> Iterator[pipeline.Example]:
+        """The batches of a stage, from its step `start` on."""
+        recipe = self._recipe
+        steps, mix = recipe.stages()[stage]
+        per_step = recipe.batch_size * recipe.accumulate
+        if recipe.cached_examples:
+            rng = np.random.default_rng([recipe.seed, stage, 1])
+            rows = sampling.epochs(np.ones(self._cache.size), steps * per_step, rng)
+        else:
+            rows = self._plan(stage, steps * per_step)
+
+        def shard(context: tf.distribute.InputContext) -> tf.data.Dataset:
+            size = context.get_per_replica_batch_size(recipe.batch_size)
+            workers = context.num_input_pipelines
+            shares = rows[start * per_step :].reshape(
+                -1, workers, recipe.batch_size // workers, *rows.shape[1:]
+            )
+            own = shares[:, context.input_pipeline_id].reshape(-1, *rows.shape[1:])
+            if recipe.cached_examples:
+                return self._cache.batches(own, size).prefetch(2)
+            multiple = _XLA_MULTIPLE if self._hardware.xla else 1
+            return pipeline.batches(self._examples(mix, own), size, multiple).prefetch(2)
+
+        return iter(self._hardware.strategy.distribute_datasets_from_function(shard))
+
+    @functools.cached_property
+    def validation(self) -> tf.data.Dataset | tuple[()]:
+        """The held-out photos in batches."""
+        if not self._held_out:
+            return ()
+        photos = pipeline.in_order(self._held_out, self._size)
+        if not self._recipe.cached_examples:
+            return photos.batch(16 if self._size else 1).prefetch(2)
+        cache = FeatureCache(self._cache_folder() / "validation", len(self._held_out))
+        return cache.fill(photos.skip, self._extractor).batches(np.arange(cache.size), 16)
+
+    def _plan(self, stage: int, draws: int) -> np.ndarray:
+        _, mix = self._recipe.stages()[stage]
+        weights = {name: self._sources.weights(name) for name in mix}
+        return sampling.plan(mix, weights, draws, np.random.default_rng([self._recipe.seed, stage]))
+
+    def _examples(self, mix: dict[str, float], rows: np.ndarray) -> tf.data.Dataset:
+        return pipeline.examples([self._sources.loader(name) for name in mix], rows, self._view)
+
+    def _cache_folder(self) -> Path:
+        recipe = self._recipe
+        if not recipe.cache_dir:
+            return Path(recipe.workdir) / "features"
+        key = [self._sources.fingerprint(), *(getattr(recipe, name) for name in _CACHE_FIELDS)]
+        return Path(recipe.cache_dir) / hashlib.sha256(repr(key).encode()).hexdigest()[:16]
+
+    @functools.cached_property
+    def _cache(self) -> FeatureCache:
+        ((_, mix),) = self._recipe.stages()
+        rows = self._plan(0, self._recipe.cached_examples)
+        cache = FeatureCache(self._cache_folder() / "training", len(rows))
+        return cache.fill(lambda start: self._examples(mix, rows[start:]), self._extractor)

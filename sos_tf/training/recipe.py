@@ -1,0 +1,133 @@
+"""Everything that decides a training run. Each field is a flag."""
+
+import dataclasses
+import math
+from typing import Any
+
+from sos_tf.errors import UsageError
+
+SOURCES = ("dataset", "empty", "composites", "masks", "backgrounds", "boxes", "blanks")
+
+
+def _flag(
+    default: Any,
+    help: str,
+    *,
+    choices: tuple[str, ...] = (),
+    span: tuple[float, float] = (0, math.inf),
+    decides: bool = True,
+) -> Any:
+    """A field. One that `decides` the weights cannot change while a run resumes."""
+    metadata = {"help": help, "choices": choices, "span": span, "decides": decides}
+    return dataclasses.field(default=default, metadata=metadata)
+
+
+_POSITIVE, _SHARE = (1, math.inf), (0, 1)
+
+
+@dataclasses.dataclass(frozen=True)
+class Recipe:
+    """A training run. Data sets are given by name or folder; see docs/data.md."""
+
+    workdir: str = _flag("", "The run folder. Default: runs/ and the recipe's name.", decides=False)
+    seed: int = _flag(0, "Seeds initial weights, data order, augmentation and dropout.")
+
+    model: str = _flag("inception_v1", "inception_v1, vgg16_fcn or glance.")
+    backbone: str = _flag("", "googlenet, vgg16, mobilenet_v3, dinov2_small, tiny; or the model's.")
+    input_size: int = _flag(0, "Side of the square input. 0: the model's own.")
+    weights: str = _flag("", "A file of the backbone's pretrained weights, in place of a download.")
+    init: str = _flag("", "Start from this trained model: a bundled name, run folder or .keras.")
+    freeze: str = _flag("", 'Train no layer up to this one of the backbone; "backbone" for all.')
+
+    dataset: str = _flag("shapes", "The labelled photos to learn from.")
+    masks: str = _flag("", "Photos with masks: a source, and the cut-outs of composites.")
+    backgrounds: str = _flag("", "Scenes with no object: a source, and composites' backgrounds.")
+    boxes: str = _flag("", "A VOC-style folder: a source of weak counts and boxes.")
+    exclude: str = _flag("", 'A file of photo names never to train on, or "sos_test".')
+    mix: str = _flag("dataset:1", f"SOURCE:WEIGHT,... from {', '.join(SOURCES)}.")
+    pretrain_mix: str = _flag("composites:4,empty:1", "The mix of the first stage.")
+    composite_style: str = _flag("paper", "How composites are drawn.", choices=("paper", "varied"))
+    filter_model: str = _flag("", "A count model that vets cut-outs and backgrounds.")
+    filter_score: float = _flag(0.95, "The score that --filter_model must give.", span=_SHARE)
+    balance: float = _flag(0.5, "0 keeps the counts' frequencies; 1 evens them out.", span=_SHARE)
+    calibrate: bool = _flag(True, "Fit the count scores on validation photos, counts alike.")
+    min_crop: float = _flag(0.875, "Smallest random crop, as a share of a side.", span=(0.1, 1))
+    max_crop: float = _flag(1.0, "Largest random crop.", span=(0.1, 1))
+    cached_examples: int = _flag(0, "With a frozen backbone, run it once on this many examples.")
+    cache_dir: str = _flag("", "Keep cached features here for other runs.", decides=False)
+
+    steps: int = _flag(1000, "Weight updates of the main stage.")
+    pretrain_steps: int = _flag(0, "Weight updates of a first stage, on --pretrain_mix.")
+    batch_size: int = _flag(32, "Examples a pass, over all devices.", span=_POSITIVE)
+    accumulate: int = _flag(1, "Passes for each weight update.", span=_POSITIVE)
+    optimizer: str = _flag("adamw", "SGD has momentum 0.9.", choices=("adamw", "sgd"))
+    learning_rate: float = _flag(1e-4, "The peak rate. Each stage starts its schedule anew.")
+    decay_every: int = _flag(0, "Divide the rate by 10 this often. 0: warm-up and cosine decay.")
+    weight_decay: float = _flag(0.0, "For SGD, Caffe's L2 term; otherwise decoupled decay.")
+    map_loss: str = _flag(
+        "",
+        "Default: the model's.",
+        choices=("", "smooth_l1", "euclidean", "cross_entropy", "cross_entropy_iou"),
+    )
+    beta: float = _flag(0.1, "Weight of the salient pixels' extra term in smooth_l1.")
+    precision: str = _flag(
+        "auto",
+        "auto: mixed where the hardware gains.",
+        choices=("auto", "float32", "mixed_bfloat16", "mixed_float16"),
+    )
+    xla: str = _flag("auto", "auto: on a GPU.", choices=("auto", "on", "off"))
+
+    folds: int = _flag(10, "With no validation split, hold out one fold in N.", span=(2, math.inf))
+    fold: int = _flag(0, "Which fold to hold out, from 0.")
+    validation_size: int = _flag(500, "Most photos of a set to validate on.", span=_POSITIVE)
+    validate_every: int = _flag(250, "Steps between validations.", span=_POSITIVE)
+    checkpoint_seconds: int = _flag(120, "Time between checkpoints.", decides=False)
+
+    def __post_init__(self) -> None:
+        for field in dataclasses.fields(self):
+            value, (low, high) = getattr(self, field.name), field.metadata["span"]
+            if (choices := field.metadata["choices"]) and value not in choices:
+                raise UsageError(
+                    f"--{field.name} must be one of {', '.join(filter(None, choices))}."
+                )
+            if not isinstance(value, str) and not low <= value <= high:
+                raise UsageError(f"--{field.name} must be from {low} to {high}, not {value}.")
+        if not self.stages():
+            raise UsageError("--steps must be at least 1.")
+        if self.fold >= self.folds:
+            raise UsageError(f"--fold must be under --folds={self.folds}.")
+        if self.min_crop > self.max_crop:
+            raise UsageError("--min_crop must not be over --max_crop.")
+        if self.cached_examples and (self.freeze != "backbone" or self.pretrain_steps):
+            raise UsageError("--cached_examples needs --freeze=backbone and no --pretrain_steps.")
+
+    def stages(self) -> list[tuple[int, dict[str, float]]]:
+        """The steps and the mix of sources of each stage."""
+        stages = [(self.pretrain_steps, self.pretrain_mix), (self.steps, self.mix)]
+        return [(steps, _parse_mix(mix)) for steps, mix in stages if steps]
+
+    def rate_at(self, step: int) -> float:
+        """The learning rate of a step, counted from 0 over both stages."""
+        first = step < self.pretrain_steps
+        steps = self.pretrain_steps if first else self.steps
+        step -= 0 if first else self.pretrain_steps
+        if self.decay_every:
+            return self.learning_rate * 0.1 ** (step // self.decay_every)
+        warm_up = min(1, (step + 1) / (0.05 * steps))
+        return self.learning_rate * warm_up * (1 + math.cos(math.pi * step / steps)) / 2
+
+    def deciding(self) -> dict[str, Any]:
+        """The fields that decide the weights."""
+        fields = dataclasses.fields(self)
+        return {f.name: getattr(self, f.name) for f in fields if f.metadata["decides"]}
+
+
+def _parse_mix(text: str) -> dict[str, float]:
+    try:
+        pairs = [part.split(":") for part in text.split(",")]
+        mix = {name.strip(): float(weight) for name, weight in pairs}
+    except ValueError:
+        mix = {}
+    if not (mix and mix.keys() <= set(SOURCES) and all(0 < w < math.inf for w in mix.values())):
+        raise UsageError(f"The mix {text!r} is not SOURCE:WEIGHT,... from {', '.join(SOURCES)}.")
+    return mix

@@ -1,0 +1,82 @@
+"""A run folder: run.json, the last checkpoint, the best model and TensorBoard's events."""
+
+import json
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import keras
+import numpy as np
+
+from sos_tf.errors import DataError, UsageError
+from sos_tf.files import is_hidden, replacing, write_whole
+from sos_tf.training.recipe import Recipe
+
+FORMAT_VERSION = 1
+
+
+class RunFolder:
+    """Every file in it is replaced whole, so a kill at any moment leaves a run that resumes."""
+
+    def __init__(self, recipe: Recipe) -> None:
+        """Checks that the folder is new or holds this very recipe. Writes nothing yet."""
+        self.path = Path(recipe.workdir)
+        self.model = self.path / "model.keras"
+        self._checkpoint = self.path / "checkpoint.npz"
+        self._description = self.path / "run.json"
+        self._recipe = recipe
+        self._stored: dict[str, Any] = {}
+        if self._description.exists():
+            self._stored = json.loads(self._description.read_text())
+            if self._stored["format_version"] > FORMAT_VERSION:
+                raise DataError(f"{self.path} was written by a newer sos-tf. Upgrade to resume it.")
+            before, now = Recipe().deciding() | self._stored["recipe"], recipe.deciding()
+            if changed := [f"--{k}={before[k]}" for k in now if before[k] != now[k]]:
+                raise UsageError(
+                    f"{self.path} holds a run with {' '.join(changed)}. Choose another --workdir."
+                )
+        elif self.path.exists() and not all(is_hidden(p.name) for p in self.path.iterdir()):
+            raise UsageError(
+                f"{self.path} is not empty and holds no run. Choose another --workdir."
+            )
+
+    def claim(self, data: str) -> None:
+        """Records the recipe and `data`, its fingerprint, or checks them against the record."""
+        if self._stored.get("data", data) != data:
+            raise UsageError(
+                f"The photos or labels have changed since the run in {self.path} began. "
+                "Choose another --workdir."
+            )
+        for leftover in self.path.glob(".*.partial*"):
+            leftover.unlink()
+        fields = {"format_version": FORMAT_VERSION, "recipe": self._recipe.deciding(), "data": data}
+        write_whole(self._description, json.dumps(fields, indent=2).encode())
+
+    def progress(self) -> tuple[int, float]:
+        """The steps taken and the best validation score so far."""
+        if not self._checkpoint.exists():
+            return 0, -np.inf
+        with np.load(self._checkpoint) as stored:
+            return int(stored["step"]), float(stored["best"])
+
+    def restore(self, state: Sequence[keras.Variable]) -> None:
+        """Loads the last checkpoint."""
+        with np.load(self._checkpoint) as stored:
+            for number, variable in enumerate(state):
+                variable.assign(stored[f"arr_{number}"])
+
+    def save_checkpoint(self, state: Sequence[np.ndarray], step: int, best: float) -> None:
+        """Replaces the last checkpoint."""
+        with replacing(self._checkpoint) as aside:
+            np.savez(aside, *state, step=step, best=best, format_version=FORMAT_VERSION)
+
+    def save_best(self, network: keras.Model, report: dict[str, Any]) -> None:
+        """Replaces the best model and its validation figures."""
+        with replacing(self.model) as aside:
+            network.save(aside)
+        write_whole(self.path / "validation.json", json.dumps(report, indent=2).encode())
+
+    def clear_features(self) -> None:
+        """Removes the cached features, which a finished run no longer needs."""
+        shutil.rmtree(self.path / "features", ignore_errors=True)

@@ -1,0 +1,170 @@
+"""A recipe's data: which photos it trains on, validates on, and never sees."""
+
+import functools
+import hashlib
+import importlib.resources
+import logging
+from pathlib import Path
+
+import numpy as np
+import tqdm
+
+import sos_tf
+from sos_tf.data import catalog, compositing, labels, pipeline, sampling
+from sos_tf.data.folders import FORMS
+from sos_tf.data.items import photo_key
+from sos_tf.data.labels import Sample
+from sos_tf.data.records import Record, list_records
+from sos_tf.errors import DataError, UsageError
+from sos_tf.geometry import area
+from sos_tf.training.recipe import Recipe
+
+_MAX_BACKGROUNDS = 20_000  # SUN397 holds five times as many, in 37 GB.
+_MIN_CUTOUT = 0.02  # Of its photo's area.
+_log = logging.getLogger(__name__)
+
+
+class Sources:
+    """The sources that a recipe's mixes can name, each made when first asked for."""
+
+    def __init__(self, recipe: Recipe) -> None:
+        self._recipe = recipe
+        self._excluded = _excluded_keys(recipe.exclude)
+        self._digest = hashlib.sha256()
+        self._sets = {
+            flag: self._records(flag, name)
+            for flag in ("dataset", "masks", "backgrounds", "boxes")
+            if (name := getattr(recipe, flag))
+        }
+        if all(r.count is None and r.blobs is None for r in self._sets.get("dataset", [])):
+            raise DataError(f"{recipe.dataset} has no labels. A data set folder holds {FORMS}.")
+        self._held_out = {f: self._validation(f) for f in ("dataset", "masks") if f in self._sets}
+        self._objects = {photo_key(r.name): r for r in self._sets.get("boxes", [])}
+
+    def fingerprint(self) -> str:
+        """Changes with any photo or label."""
+        return self._digest.hexdigest()[:16]
+
+    def validation(self, flag: str) -> list[Sample]:
+        """The held-out photos of --dataset or --masks."""
+        records = self._held_out.get(flag, [])[: self._recipe.validation_size]
+        return [self._labelled(record) for record in records]
+
+    def samples(self, source: str) -> list[Sample]:
+        """A source's photos; for composites, the cut-outs."""
+        samples: list[Sample] = getattr(self, f"_{source}")
+        if not samples:
+            raise DataError(f"The source {source!r} has no photos to train on.")
+        return samples
+
+    def weights(self, source: str) -> np.ndarray:
+        """How often each of a source's photos is drawn."""
+        if source == "blanks":
+            return np.ones(1)
+        counts = np.array([sample.fewest for sample in self.samples(source)])
+        return sampling.count_weights(
+            counts, self._recipe.balance * (source in ("dataset", "boxes"))
+        )
+
+    def loader(self, source: str) -> pipeline.Source:
+        """What makes a source's examples."""
+        if source == "blanks":
+            return pipeline.blank
+        if source != "composites":
+            return pipeline.photos(self.samples(source))
+        style = compositing.STYLES[self._recipe.composite_style]
+        return pipeline.composites(self.samples(source), self.samples("backgrounds"), style)
+
+    def _records(self, flag: str, name: str) -> list[Record]:
+        limit = _MAX_BACKGROUNDS if flag == "backgrounds" else None
+        records = list_records(catalog.prepare(name), limit)
+        kept = [r for r in records if r.split == "test" or photo_key(r.name) not in self._excluded]
+        _log.info("--%s: %d photos, after excluding %d", flag, len(kept), len(records) - len(kept))
+        for r in kept:
+            boxes = None if r.boxes is None else r.boxes.tolist()
+            self._digest.update(repr((r.name, r.split, r.checksum, r.count, boxes)).encode())
+        return kept
+
+    def _validation(self, flag: str) -> list[Record]:
+        if own := [record for record in self._sets[flag] if record.split == "validation"]:
+            return own
+        train = [record for record in self._sets[flag] if record.split == "train"]
+        folds = sampling.folds(
+            [r.name for r in train], [r.count for r in train], self._recipe.folds
+        )
+        return [r for r, fold in zip(train, folds, strict=True) if fold == self._recipe.fold]
+
+    def _training(self, flag: str) -> list[Record]:
+        """A set's training photos, less those that any set holds out."""
+        if flag not in self._sets:
+            raise UsageError(f"This recipe's mix needs --{flag}=NAME_OR_FOLDER.")
+        held_out = {record.name for record in self._held_out.get(flag, [])}
+        taken = set()
+        if flag != "dataset":  # The same photo often stands in several public sets.
+            own = self._sets["dataset"]
+            reserved = own if flag == "boxes" else [r for r in own if r.split != "train"]
+            taken = {photo_key(r.name) for r in reserved + self._held_out["dataset"]}
+        return [
+            record
+            for record in self._sets[flag]
+            if record.split == "train"
+            and record.name not in held_out
+            and photo_key(record.name) not in taken
+        ]
+
+    def _labelled(self, record: Record) -> Sample:
+        return labels.labelled(record, self._objects.get(photo_key(record.name)))
+
+    def _vetted(self, records: list[Record], count: int) -> list[Record]:
+        """The records in which --filter_model is sure of `count`."""
+        if not self._recipe.filter_model:
+            return records
+        model = sos_tf.load(self._recipe.filter_model)
+        model.require("scores")
+        shown = tqdm.tqdm(records, f"Vetting for count {count}", disable=None)
+        scores = [p.scores for p in model.predict_many(record.item().image for record in shown)]
+        sure = np.reshape(scores, (-1, 5))[:, count] >= self._recipe.filter_score  # type: ignore[arg-type]
+        _log.info("--filter_model keeps %d of %d photos for count %d", sure.sum(), len(sure), count)
+        return [record for record, keep in zip(records, sure, strict=True) if keep]
+
+    @functools.cached_property
+    def _dataset(self) -> list[Sample]:
+        return [self._labelled(record) for record in self._training("dataset")]
+
+    @functools.cached_property
+    def _empty(self) -> list[Sample]:
+        return [sample for sample in self._dataset if sample.most == 0]
+
+    @functools.cached_property
+    def _composites(self) -> list[Sample]:
+        single = [
+            record
+            for record in self._training("masks")
+            if record.blobs is not None
+            and len(record.blobs) == 1
+            and area(record.blobs)[0] >= _MIN_CUTOUT
+        ]
+        return [labels.counted(record, 1, record.blobs) for record in self._vetted(single, 1)]
+
+    @functools.cached_property
+    def _masks(self) -> list[Sample]:
+        singles = {s.record.name: s for s in self._composites} if self._recipe.filter_model else {}
+        return [singles.get(r.name) or labels.labelled(r) for r in self._training("masks")]
+
+    @functools.cached_property
+    def _backgrounds(self) -> list[Sample]:
+        scenes = [r for r in self._training("backgrounds") if not r.count]
+        return [labels.counted(r, 0) for r in self._vetted(scenes, 0)]
+
+    @functools.cached_property
+    def _boxes(self) -> list[Sample]:
+        weak = [labels.from_objects(r) for r in self._training("boxes") if r.boxes is not None]
+        return [sample for sample in weak if sample.fewest]
+
+
+def _excluded_keys(name: str) -> set[str]:
+    if not name:
+        return set()
+    packaged = importlib.resources.files("sos_datasets") / "sos" / "never_train_on.txt"
+    text = (packaged if name == "sos_test" else Path(name)).read_text(encoding="utf-8-sig")
+    return {key for line in text.splitlines() for key in (line.strip(), photo_key(line.strip()))}
