@@ -66,6 +66,11 @@ class Photo:
         self.icc_profile: bytes | None = image.info.get("icc_profile") if is_rgb else None
 
     @property
+    def is_lossy(self) -> bool:
+        """Whether it came in a format that cameras use, which JPEG suits better than PNG."""
+        return self._format in ("JPEG", "MPO", "WEBP", "AVIF", "HEIF")
+
+    @property
     def plain_jpeg(self) -> bytes | None:
         """The file itself, if it is an upright RGB JPEG, which every decoder reads alike."""
         plain = (self._format, self._mode, self._orientation) == ("JPEG", "RGB", 1)

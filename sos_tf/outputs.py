@@ -11,6 +11,7 @@ COUNT_LABELS = ("0", "1", "2", "3", "4+")
 MANY = 4  # The count that means "4 or more".
 MAX_BOXES = 8
 MAX_SIDE = 500  # Larger photos are shrunk to this for a full-resolution network.
+SERVED_MAX_PIXELS = 64_000_000  # A server makes each full-size map, at about 12 bytes a pixel.
 # A network's public outputs. `proposals` is [MAX_BOXES, 5]: xmin, ymin, xmax, ymax in 0..1 and a
 # score, best first and not yet limited by the count.
 OUTPUTS = ("scores", "saliency", "proposals", "embedding")
@@ -36,6 +37,7 @@ class ModelInfo:
     name: str
     outputs: tuple[str, ...]
     input_size: Size | None  # None: the photo's own, up to MAX_SIDE.
+    fingerprint: str  # Of the trained weights, so all exports of one network share it.
 
     def network_size(self, photo: Size) -> Size:
         """The size to which a photo is resized for the network."""
@@ -58,4 +60,5 @@ class ModelInfo:
         if fields["format_version"] > _FORMAT_VERSION:
             raise DataError("This model was exported by a newer sos-tf. Upgrade to load it.")
         size = fields["input_size"]
-        return cls(fields["name"], tuple(fields["outputs"]), size and (size[0], size[1]))
+        outputs = tuple(fields["outputs"])
+        return cls(fields["name"], outputs, size and (size[0], size[1]), fields["fingerprint"])

@@ -13,6 +13,10 @@ from sos_tf.errors import SosError, UsageError
 
 COMMANDS = {
     "predict": "Count and locate the prominent objects in photos",
+    "crop": "Crop photos to a shape, keeping their objects",
+    "index": "Index a folder for search, or bring its index up to date",
+    "search": 'Find photos like "two dogs" in an indexed folder',
+    "tag": "Teach an index a word of your own from example photos",
     "train": "Train a model from a flagfile",
     "evaluate": "Score a model, or a folder of maps, on a data set",
     "export": "Write a SavedModel or a TFLite file",

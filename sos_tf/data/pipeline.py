@@ -9,7 +9,8 @@ import tensorflow as tf
 
 from sos_tf.data import compositing
 from sos_tf.data.labels import Sample
-from sos_tf.outputs import MANY, MAX_BOXES, MAX_SIDE
+from sos_tf.data.resizing import network_shape, resize, to_bytes
+from sos_tf.outputs import MANY, MAX_BOXES
 
 # image: uint8 [height, width, 3]      extent: its height and width before any padding
 # counts: [5], 1 where a count is allowed
@@ -84,8 +85,8 @@ def composites(
             pieces = [first, *map(other, range(1, min(count, style.cutouts)))]
             made = compositing.composite(background, pieces, count, layout_seed, style)
             return {
-                "image": _bytes(made.image),
-                "mask": _bytes(made.mask * 255),
+                "image": to_bytes(made.image),
+                "mask": to_bytes(made.mask * 255),
                 "counts": tf.one_hot(count, MANY + 1),
                 "boxes": tf.pad(made.boxes, [[0, MAX_BOXES - count], [0, 0]]),
                 "has_boxes": tf.constant(1.0),
@@ -107,7 +108,7 @@ def blank(index: tf.Tensor, seed: tf.Tensor) -> Example:
     noise = tf.random.stateless_uniform([side, side, 3], noise_seed, 0, 255)
     grain = tf.clip_by_value(4 * draws[6] - 2, 0, 1)
     return {
-        "image": _bytes(grain * noise + (1 - grain) * tf.clip_by_value(colour, 0, 255)),
+        "image": to_bytes(grain * noise + (1 - grain) * tf.clip_by_value(colour, 0, 255)),
         "mask": tf.zeros([side, side], tf.uint8),
         "counts": tf.one_hot(0, MANY + 1),
         "boxes": tf.zeros([MAX_BOXES, 4]),
@@ -116,25 +117,20 @@ def blank(index: tf.Tensor, seed: tf.Tensor) -> Example:
     }
 
 
-def _bytes(levels: tf.Tensor) -> tf.Tensor:
-    return tf.cast(levels + 0.5, tf.uint8)
-
-
 def show(example: Example, seed: tf.Tensor, view: View) -> Example:
     """Crops, resizes and flips an example, labels and all."""
     draws = tf.random.stateless_uniform([5], seed)
     whole = tf.cast(tf.shape(example["image"])[:2], tf.float32)
     kept = tf.maximum(tf.round(whole * (view.crop[0] + draws[:2] * np.ptp(view.crop))), 1)
     start = tf.floor(draws[2:4] * (whole - kept + 1))
-    shrunk = tf.floor(kept * tf.minimum(1.0, MAX_SIDE / tf.reduce_max(kept)) + 0.5)
-    size = tf.cast(tf.maximum(shrunk, 1), tf.int32) if view.size is None else (view.size,) * 2
+    size = network_shape(kept, (view.size, view.size) if view.size else None)
     (top, left), (bottom, right) = (tf.unstack(tf.cast(x, tf.int32)) for x in (start, start + kept))
 
-    image = tf.image.resize(example["image"][top:bottom, left:right], size, antialias=True)
+    image = resize(example["image"][top:bottom, left:right], size)
     mask = tf.image.resize(example["mask"][top:bottom, left:right, None], size)
     whole, start, kept = (tf.tile(x[::-1], [2]) for x in (whole, start, kept))
     boxes = tf.clip_by_value((example["boxes"] * whole - start) / kept, 0, 1)
-    plain = _bytes(image), _bytes(mask)[..., 0], boxes
+    plain = image, to_bytes(mask)[..., 0], boxes
     image, mask, boxes = tf.cond(
         tf.logical_and(view.flip, draws[4] < 0.5),
         lambda: (

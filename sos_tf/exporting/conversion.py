@@ -17,8 +17,6 @@ from sos_tf.extras import native_chatter_hidden
 Endpoint = tuple[Callable[..., dict[str, tf.Tensor]], list[tf.TensorSpec]]
 Calibration = Iterable[tuple[str, dict[str, np.ndarray]]]  # Signature names with their inputs.
 
-VARIANTS = ("float32", "float16", "int8_weights", "int8")
-
 
 @contextlib.contextmanager
 def _native_dilation(network: keras.Model) -> Iterator[None]:

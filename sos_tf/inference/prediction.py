@@ -8,6 +8,7 @@ from PIL import Image
 
 from sos_tf.errors import ImageError
 from sos_tf.images import Photo
+from sos_tf.inference.crops import Window, best_crop
 from sos_tf.inference.matting import refine
 from sos_tf.inference.runtime import Arrays
 from sos_tf.outputs import kept_boxes
@@ -114,6 +115,16 @@ class Prediction:
         """uint8 [height, width]: the mask with soft edges, which follow the full-size photo's."""
         subject = self.subject
         return None if subject is None else refine(subject, self.photo)
+
+    def crop_box(self, aspect: float, margin: float | None = None) -> Window | None:
+        """xmin, ymin, xmax, ymax of the crop that best keeps the objects.
+
+        Args:
+            aspect: Its width over its height.
+            margin: If given, zoom in on the objects, leaving this share of their size around them.
+        """
+        subject = self.subject
+        return None if subject is None else best_crop(subject, self.photo.size, aspect, margin)
 
     @functools.cached_property
     def mask(self) -> np.ndarray | None:

@@ -1,10 +1,7 @@
 """The loaded model that users call."""
 
-import collections
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -13,22 +10,9 @@ from sos_tf.images import MAX_PIXELS, Photo, Source
 from sos_tf.inference.prediction import Prediction
 from sos_tf.inference.proposals import from_map
 from sos_tf.inference.runtime import Arrays, Runtime, default_threads
+from sos_tf.parallel import MAX_WORKERS, ordered_map
 
-_In, _Out = TypeVar("_In"), TypeVar("_Out")
-_MAX_WORKERS = 4  # Each holds a decoded photo and an interpreter.
 _MEANINGS = {"scores": "count", "saliency": "map", "proposals": "boxes", "embedding": "embedding"}
-
-
-def ordered_map(work: Callable[[_In], _Out], items: Iterable[_In], workers: int) -> Iterator[_Out]:
-    """Like `map`, on threads, reading only a few items ahead."""
-    pending: collections.deque[Future[_Out]] = collections.deque()
-    with ThreadPoolExecutor(workers) as pool:
-        for item in items:
-            pending.append(pool.submit(work, item))
-            if len(pending) > 2 * workers:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
 
 
 class Model:
@@ -39,7 +23,9 @@ class Model:
     ) -> None:
         self._runtimes, self._max_pixels = runtimes, max_pixels
         self.threads = threads or default_threads()
+        self.workers = min(self.threads, MAX_WORKERS)
         self.name = " + ".join(runtime.info.name for runtime in runtimes)
+        self.fingerprint = "+".join(runtime.info.fingerprint for runtime in runtimes)
         own = {name for runtime in runtimes for name in runtime.info.outputs}
         self._boxes_from_map = {"scores", "saliency"} <= own and "proposals" not in own
         self.outputs = frozenset(own | {"proposals"} if self._boxes_from_map else own)
@@ -68,8 +54,8 @@ class Model:
         """
         if isinstance(sources, str | bytes | os.PathLike):
             raise UsageError("predict_many takes several photos. For one, use predict.")
-        workers = min(self.threads, _MAX_WORKERS)
-        return ordered_map(lambda s: self._predict(s, self.threads // workers), sources, workers)
+        threads = self.threads // self.workers
+        return ordered_map(lambda source: self._predict(source, threads), sources, self.workers)
 
     def _predict(self, source: Source, threads: int) -> Prediction:
         path = os.fspath(source) if isinstance(source, str | os.PathLike) else None

@@ -39,7 +39,8 @@ class SavedModelRuntime:
             raise DataError(f"{folder} was not made by `sos-tf export`.")
         self.info = ModelInfo.from_json(description.read_text())
         self._loaded = tf.saved_model.load(str(folder))  # It owns the weights.
+        self.signatures = self._loaded.signatures
 
     def __call__(self, pixels: np.ndarray, threads: int) -> Arrays:
-        outputs = self._loaded.signatures["pixels"](image=tf.constant(pixels[None]))
+        outputs = self.signatures["pixels"](image=tf.constant(pixels[None]))
         return {name: outputs[name].numpy()[0] for name in self.info.outputs}

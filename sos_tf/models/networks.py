@@ -1,6 +1,7 @@
 """Puts a backbone and heads together. Every model is `heads(backbone(image))`."""
 
 import dataclasses
+import hashlib
 from collections.abc import Callable
 from pathlib import Path
 
@@ -85,4 +86,7 @@ def describe(network: keras.Model) -> ModelInfo:
     """What a network takes and gives."""
     _, height, width, _ = network.input_shape
     outputs = tuple(name for name in OUTPUTS if name in network.output)
-    return ModelInfo(network.name, outputs, (width, height) if height else None)
+    # The heads change with any training. A backbone's last bits can differ from machine to machine.
+    trained = b"".join(array.tobytes() for array in network.get_layer("heads").get_weights())
+    fingerprint = hashlib.sha256(trained).hexdigest()[:16]
+    return ModelInfo(network.name, outputs, (width, height) if height else None, fingerprint)

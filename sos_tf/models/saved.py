@@ -20,7 +20,7 @@ def load_network(name: str) -> keras.Model:
         architecture.load_pretrained(network)
         network.get_layer("heads").load_weights(BUNDLED / f"{name}.weights.h5")
         return network
-    path = Path(name)
+    path = Path(name).expanduser()
     if (path / "run.json").exists():
         path /= "model.keras"
         if not path.exists():

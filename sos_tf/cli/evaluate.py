@@ -1,0 +1,71 @@
+"""sos-tf evaluate"""
+
+import json
+from typing import TYPE_CHECKING
+
+from sos_tf.cli import options
+from sos_tf.errors import UsageError
+from sos_tf.extras import need_tensorflow
+
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from sos_tf.data.items import Item
+
+
+def _items(dataset: str, split: str | None) -> tuple[str, int, "Iterator[Item]"]:
+    """The split's name, size and items. A folder is read in place, with no TensorFlow."""
+    from sos_tf.data.folders import list_folder
+
+    if is_folder := options.path(dataset).is_dir():
+        listed: list = list_folder(options.path(dataset))
+    else:
+        need_tensorflow(f"{dataset} is not a folder, and a named data set")
+        from sos_tf.data.catalog import prepare
+        from sos_tf.data.records import list_records
+
+        listed = list_records(prepare(dataset))
+    splits = sorted({entry.split for entry in listed})
+    split = split or next((name for name in ("test", "validation") if name in splits), "all")
+    chosen = [entry for entry in listed if split in (entry.split, "all")]
+    if not chosen:
+        raise UsageError(f"{dataset} has no split {split!r}, only {', '.join(splits)}.")
+    return split, len(chosen), (entry if is_folder else entry.item() for entry in chosen)
+
+
+def run(arguments: list[str]) -> int:
+    """Prints the scores, and writes them with their plots if asked."""
+    parser = options.parser_for("evaluate")
+    add = parser.add_argument
+    add("--dataset", required=True, help="a folder, or a public set as NAME or NAME:ARCHIVE")
+    add("--split", help="train, validation, test or all (default: test if there is one)")
+    add("--maps", type=options.path, help="score this folder of maps, named as the photos are")
+    add("--format", choices=("table", "json"), default="table")
+    add("--output_dir", type=options.path, help="write metrics.json and plots here")
+    options.add_model_options(parser)
+    chosen = parser.parse_args(arguments)
+    if chosen.maps and chosen.model:
+        parser.error("give --maps or --model, not both")
+    import tqdm
+
+    from sos_tf.cli.terminal import complain
+    from sos_tf.evaluation import evaluator, tables
+    from sos_tf.files import write_whole
+
+    model = None if chosen.maps else options.load_model(chosen)
+    split, size, items = _items(chosen.dataset, chosen.split)
+    shown = tqdm.tqdm(items, total=size, unit=" photos", delay=1, disable=None)
+    if model:
+        results = evaluator.evaluate_model(model, shown, complain)
+    else:
+        results = evaluator.evaluate_maps(chosen.maps, shown, complain)
+    name = model.name if model else str(chosen.maps)
+    results = {"model": name, "dataset": chosen.dataset, "split": split} | results
+    text = json.dumps(json.loads(json.dumps(results), parse_constant=lambda _: None))  # No NaN.
+    print(text if chosen.format == "json" else tables.summary(results))
+    if chosen.output_dir:
+        from sos_tf.evaluation.plots import write_plots
+
+        write_whole(chosen.output_dir / "metrics.json", text.encode())
+        write_plots(results, chosen.output_dir)
+    return int(results["failed"] > 0)

@@ -1,0 +1,69 @@
+"""Options that several commands share."""
+
+import argparse
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import sos_tf
+from sos_tf.cli import COMMANDS
+
+if TYPE_CHECKING:
+    from sos_tf.inference.predictor import Model
+
+
+def parser_for(command: str) -> argparse.ArgumentParser:
+    """A parser with the command's name and purpose."""
+    return argparse.ArgumentParser(
+        prog=f"sos-tf {command}", description=f"{COMMANDS[command]}.", allow_abbrev=False
+    )
+
+
+def path(text: str) -> Path:
+    """A path. Shells leave the ~ in --flag=~/folder alone."""
+    return Path(text).expanduser()
+
+
+def positive(text: str) -> int:
+    """A whole number from 1 up."""
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 1 up")
+    return int(text)
+
+
+def size(text: str) -> tuple[int, int]:
+    """WIDTHxHEIGHT."""
+    if not (match := re.fullmatch(r"([1-9]\d{0,3})\s*[xX]\s*([1-9]\d{0,3})", text)):
+        raise argparse.ArgumentTypeError(f"{text!r} is not like 400x300, with sides under 10000")
+    return int(match[1]), int(match[2])
+
+
+def html_file(text: str) -> Path:
+    """The path of a page to write. Its suffix keeps a slip from replacing a photo."""
+    if path(text).suffix.lower() not in (".html", ".htm"):
+        raise argparse.ArgumentTypeError(f"{text!r} must end in .html")
+    return path(text)
+
+
+def add_model_options(parser: argparse.ArgumentParser) -> None:
+    """The options that `load_model` reads."""
+    parser.add_argument(
+        "--model",
+        action="append",
+        default=[],
+        help="a bundled name (default: glance), run folder, .keras, .tflite, SavedModel or "
+        "TF Serving URL; give it twice to pair a count model with a map model",
+    )
+    parser.add_argument("--threads", type=positive, help="cores to use (default: all, up to 8)")
+    parser.add_argument(
+        "--max_pixels", type=positive, help="refuse larger photos (default: 250000000)"
+    )
+    parser.add_argument(
+        "--timeout", type=positive, help="seconds to wait for a server (default: 30)"
+    )
+
+
+def load_model(options: argparse.Namespace) -> "Model":
+    """The model that the options name."""
+    given = {name: getattr(options, name) for name in ("threads", "max_pixels", "timeout")}
+    return sos_tf.load(*options.model, **{name: x for name, x in given.items() if x is not None})

@@ -1,0 +1,86 @@
+"""sos-tf predict"""
+
+import argparse
+import contextlib
+import re
+from typing import Any
+
+from sos_tf.cli import options
+
+_KINDS = ("map", "mask", "overlay", "cutout", "crops")
+
+
+def _kinds(text: str) -> list[str]:
+    kinds = [kind.strip().lower() for kind in text.split(",")]
+    if not set(kinds) <= set(_KINDS):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a list of {', '.join(_KINDS)}")
+    return list(dict.fromkeys(kinds))
+
+
+def _counts(text: str) -> set[int]:
+    counts: set[int] = set()
+    for part in text.split(","):
+        if not (match := re.fullmatch(r"\s*([0-4])(\+?)\s*", part)):
+            raise argparse.ArgumentTypeError(f"{text!r} is not like 0 or 2,3 or 1+, from 0 to 4")
+        counts.update(range(int(match[1]), 5) if match[2] else [int(match[1])])
+    return counts
+
+
+def _parse(arguments: list[str]) -> argparse.Namespace:
+    parser = options.parser_for("predict")
+    add = parser.add_argument
+    add("paths", nargs="+", metavar="PATH", help="photos, folders, or - for standard input")
+    add("--format", choices=("table", "jsonl", "csv", "paths"), help="default: table")
+    add(
+        "--count", type=_counts, help="keep photos with these counts (0 or 2,3 or 1+); prints paths"
+    )
+    add("--null", action="store_true", help="print paths ended by NUL, for xargs -0")
+    add("--output_dir", type=options.path, help="where --save writes")
+    add("--save", type=_kinds, default=[], help=f"any of {','.join(_KINDS)}")
+    add("--report", type=options.html_file, help="write one HTML page of thumbnails")
+    options.add_model_options(parser)
+    chosen = parser.parse_intermixed_args(arguments)
+    if bool(chosen.save) != bool(chosen.output_dir):
+        parser.error("--save and --output_dir go together")
+    chosen.format = chosen.format or ("paths" if chosen.count or chosen.null else "table")
+    return chosen
+
+
+def run(arguments: list[str]) -> int:
+    """Prints a row for each photo, and saves what is asked for."""
+    chosen = _parse(arguments)
+    from sos_tf.cli import rows
+    from sos_tf.cli.batch import Batch, Input
+    from sos_tf.inference import pictures, report
+    from sos_tf.inference.prediction import Prediction
+
+    model = options.load_model(chosen)
+    for output in [pictures.KINDS[kind][1] for kind in chosen.save] + ["scores"] * bool(
+        chosen.count
+    ):
+        model.require(output)
+    batch = Batch(chosen.paths, chosen.output_dir)
+
+    def work(source: Input, prediction: Prediction) -> dict[str, Any] | None:
+        if chosen.count and prediction.count not in chosen.count:
+            return None
+        files: dict[str, Any] = {}
+        for kind in chosen.save:
+            images = pictures.KINDS[kind][0](prediction)
+            if kind == "crops":
+                numbered = enumerate(images, 1)
+                files[kind] = [batch.save(source, f"crop{n}", x, prediction) for n, x in numbered]
+            else:
+                files[kind] = batch.save(source, kind, images[0], prediction)
+        card = report.prediction_card(source.path, prediction) if chosen.report else None
+        return {"files": files, "card": card}
+
+    page = report.report(chosen.report, "Prominent objects") if chosen.report else None
+    with page or contextlib.nullcontext() as add_card:
+        show = rows.printer(chosen.format, chosen.null)
+        for row in batch.run(model, work):
+            card = row.pop("card", None)
+            show(row)
+            if add_card:
+                add_card(card or row | {"group": "Unreadable"})
+    return int(batch.failed)

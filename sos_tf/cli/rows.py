@@ -1,0 +1,84 @@
+"""Results as rows, and the formats that they are printed in."""
+
+import csv
+import io
+import json
+import os
+import re
+import sys
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import tqdm
+
+from sos_tf.cli.terminal import printable
+from sos_tf.outputs import COUNT_LABELS
+
+if TYPE_CHECKING:
+    from sos_tf.inference.prediction import Prediction
+
+Row = dict[str, Any]
+_SCORE_COLUMNS = [f"score_{count}" for count in range(len(COUNT_LABELS))]
+_CSV_COLUMNS = ["path", "width", "height", "count", *_SCORE_COLUMNS, "boxes", "files", "error"]
+
+
+def row_of(path: str, prediction: "Prediction") -> Row:
+    """A prediction's JSONL row."""
+    scores, boxes = prediction.scores, prediction.boxes
+    return {
+        "path": path,
+        "width": prediction.width,
+        "height": prediction.height,
+        "count": prediction.count,
+        "scores": None if scores is None else [round(score, 6) for score in scores.tolist()],
+        "boxes": boxes and [box._asdict() | {"score": round(box.score, 4)} for box in boxes],
+        "files": {},
+    }
+
+
+def say(line: str, end: str = "\n") -> None:
+    """Writes to standard output, with a file name's bytes as they are on disk."""
+    if sys.stdout.isatty():
+        tqdm.tqdm.write(line, end=end)
+    else:
+        sys.stdout.flush()
+        sys.stdout.buffer.write(os.fsencode(line + end))
+
+
+def say_path(path: str, null: bool) -> None:
+    """Writes a path for a pipe. Only ending it with NUL lets it keep control characters."""
+    unsafe = sys.stdout.isatty() or (not null and re.search("[\x00-\x1f\x7f]", path))
+    say(printable(path) if unsafe else path, "\0" if null else "\n")
+
+
+def _table_line(row: Row) -> str:
+    count = "-" if row["count"] is None else COUNT_LABELS[row["count"]]
+    score = "-" if row["count"] is None else f"{row['scores'][row['count']]:.0%}"
+    boxes = " ".join("{xmin},{ymin},{xmax},{ymax}".format(**box) for box in row["boxes"] or ())
+    return f"{count:<5}  {score:>5}  {printable(row['path']):<40}  {boxes}".rstrip()
+
+
+def _csv_line(row: Row) -> str:
+    cells = row | dict(zip(_SCORE_COLUMNS, row.get("scores") or (), strict=False))
+    texts = []
+    for value in map(cells.get, _CSV_COLUMNS):
+        text = json.dumps(value) if isinstance(value, list | dict) else value
+        if isinstance(text, str):  # A spreadsheet would run these as formulas.
+            text = re.sub(r"(^|;)(?=\s*[=+\-@])", r"\1'", printable(text))
+        texts.append(text)
+    line = io.StringIO()
+    csv.writer(line, lineterminator="").writerow(texts)
+    return line.getvalue()
+
+
+def printer(format: str, null: bool = False) -> Callable[[Row], None]:
+    """Prints a format's header, and returns what prints a row."""
+    if format == "jsonl":
+        return lambda row: say(json.dumps(row))
+    if format == "csv":
+        say(",".join(_CSV_COLUMNS))
+        return lambda row: say(_csv_line(row))
+    if format == "paths":
+        return lambda row: None if "error" in row else say_path(row["path"], null)
+    say(f"count  score  {'path':<40}  boxes")
+    return lambda row: None if "error" in row else say(_table_line(row))

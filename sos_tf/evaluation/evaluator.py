@@ -1,0 +1,90 @@
+"""Scores a model, or a folder of anyone's maps, on whichever labels a data set has."""
+
+import time
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sos_tf.data.folders import by_stem
+from sos_tf.data.items import Item
+from sos_tf.errors import DataError, ImageError
+from sos_tf.evaluation.boxes import Detections, box_metrics
+from sos_tf.evaluation.counts import count_metrics
+from sos_tf.evaluation.maps import MapMetrics
+from sos_tf.files import walk_photos
+from sos_tf.images import Photo
+from sos_tf.inference.predictor import Model
+
+Results = dict[str, Any]
+
+
+def _each(
+    items: Iterable[Item], score: Callable[[Item], None], on_error: Callable[[str], None]
+) -> int:
+    """Returns how many items failed."""
+    failed = 0
+    for item in items:
+        try:
+            score(item)
+        except (ImageError, DataError) as error:
+            on_error(f"{item.name}: {getattr(error, 'cause', error)}")
+            failed += 1
+    return failed
+
+
+def evaluate_model(model: Model, items: Iterable[Item], on_error: Callable[[str], None]) -> Results:
+    """Photos go one at a time, timed from the file to the full-size map, as in Xi et al."""
+    maps, seconds = MapMetrics(), []
+    scores, counts, detections, called_empty = [], [], [], []
+
+    def score(item: Item) -> None:
+        start = time.perf_counter()
+        prediction = model.predict(item.image)
+        saliency = prediction.saliency if item.mask else None
+        seconds.append(time.perf_counter() - start)
+        if saliency is not None:
+            maps.add(saliency, item.read_mask(prediction.photo.size))
+            if prediction.count is not None and item.count is None:
+                called_empty.append(prediction.count == 0)
+        if prediction.scores is not None and item.count is not None:
+            scores.append(prediction.scores)
+            counts.append(item.count)
+        if "proposals" in prediction.outputs and item.boxes is not None:
+            truth = np.reshape(item.boxes, (-1, 4)) / np.tile(prediction.photo.size, 2)
+            detections.append(Detections(prediction.outputs["proposals"], prediction.count, truth))
+
+    results: Results = {"failed": _each(items, score, on_error)}
+    if counts:
+        results["counts"] = count_metrics(np.array(scores), np.array(counts))
+    if maps.photos:
+        results["maps"] = maps.result()
+    if called_empty:
+        results["called_empty"] = float(np.mean(called_empty))
+    if detections:
+        results["boxes"] = box_metrics(detections)
+    if not (counts or maps.photos or detections):
+        raise DataError(f"No readable photo has a label for what {model.name} gives.")
+    return results | {"ms_per_image": 1000 * float(np.median(seconds))}
+
+
+def evaluate_maps(folder: Path, items: Iterable[Item], on_error: Callable[[str], None]) -> Results:
+    """A photo's map is NAME or NAME_map in any image format, and is resized if need be."""
+    files, maps = by_stem(walk_photos(folder), folder), MapMetrics()
+
+    def score(item: Item) -> None:
+        if not item.mask:
+            return
+        name = Path(item.name).with_suffix("")
+        file = files.get(Path(f"{name}_map")) or files.get(name)
+        if file is None:
+            raise DataError(f"no map in {folder}")
+        size = Photo(item.image).size
+        levels = np.asarray(Photo(file).rgb(size).convert("L"), np.float32)
+        maps.add(levels / 255, item.read_mask(size))
+
+    failed = _each(items, score, on_error)
+    if not maps.photos:
+        raise DataError(f"No photo has both a mask and a map in {folder}.")
+    return {"failed": failed, "maps": maps.result()}

@@ -1,0 +1,55 @@
+"""Results as text."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from sos_tf.outputs import COUNT_LABELS
+
+CUES = {"no_cue": "no cue", "predicted_count": "predicted count", "true_count": "true count"}
+_MAP_FIGURES = {
+    "max_f": "max F",
+    "max_f_per_image": "max F, per image",
+    "mae": "MAE",
+    "s_measure": "S-measure",
+    "auc": "AUC",
+}
+
+
+def _line(label: str, cells: Iterable[object]) -> str:
+    return f"  {label:<18}" + "".join(f"{cell:>10}" for cell in cells)
+
+
+def _percent(shares: Iterable[float]) -> list[str]:
+    return [f"{100 * share:.1f}".replace("nan", "-") for share in shares]
+
+
+def _counts(counts: dict[str, Any]) -> list[str]:
+    mean, low, high = _percent([counts["mean_ap"], *counts["mean_ap_interval"]])
+    confusion = zip(COUNT_LABELS, counts["confusion"], strict=True)
+    return [
+        f"Counts, {counts['photos']} photos: mAP {mean} (95% interval {low} to {high}), "
+        f"accuracy {counts['accuracy']:.1%}",
+        _line("", COUNT_LABELS),
+        _line("AP", _percent(counts["ap"])),
+        _line("recall", _percent(counts["recall"])),
+        *(_line(f"true {label}, called", row) for label, row in confusion),
+    ]
+
+
+def summary(results: dict[str, Any]) -> str:
+    """Every figure that the results hold."""
+    lines = [f"{results['model']} on {results['dataset']} ({results['split']})"]
+    if "counts" in results:
+        lines += ["", *_counts(results["counts"])]
+    if maps := results.get("maps"):
+        lines += ["", f"Maps, {maps['photos']} photos"]
+        lines += [_line(label, [f"{maps[name]:.4f}"]) for name, label in _MAP_FIGURES.items()]
+    if "called_empty" in results:
+        lines.append(_line("called empty", [f"{results['called_empty']:.1%}"]))
+    for group, table in results.get("boxes", {}).items():
+        lines += ["", f"Boxes, {table['photos']} photos ({group.replace('_', ' ')})"]
+        lines.append(_line("", ("precision", "recall", "F")))
+        lines += [_line(CUES[cue], _percent(table[cue].values())) for cue in CUES if cue in table]
+    if "ms_per_image" in results:
+        lines += ["", f"Median time: {results['ms_per_image']:.1f} ms a photo"]
+    return "\n".join(lines)

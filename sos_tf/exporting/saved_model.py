@@ -1,0 +1,81 @@
+"""Exports a SavedModel as the next version in a folder that TF Serving may be watching."""
+
+import errno
+import shutil
+import uuid
+from pathlib import Path
+
+import keras
+import numpy as np
+import tensorflow as tf
+from PIL import Image
+from tensorflow_serving.apis import prediction_log_pb2
+
+from sos_tf.exporting.conversion import write_saved_model
+from sos_tf.exporting.drift import FLOAT_LIMIT, Reference, check_images
+from sos_tf.exporting.signatures import saved_model_endpoints
+from sos_tf.images import encode
+from sos_tf.inference.remote import decode_reply
+from sos_tf.inference.runtime import Arrays
+from sos_tf.inference.tensorflow_runtimes import KerasRuntime, SavedModelRuntime
+from sos_tf.locations import MODEL_INFO
+from sos_tf.outputs import SERVED_MAX_PIXELS
+
+
+def export_saved_model(
+    network: keras.Model,
+    output_dir: Path,
+    photos: Path | None = None,
+    max_pixels: int = SERVED_MAX_PIXELS,
+) -> Path:
+    """Builds the model aside, checks it on `photos`, and only then gives it a version number."""
+    source = KerasRuntime(network)
+    reference = Reference(source, check_images(photos, source.info))
+    output_dir.mkdir(parents=True, exist_ok=True)
+    aside = output_dir / f".{uuid.uuid4().hex}.partial"
+    try:
+        write_saved_model(network, saved_model_endpoints(network, source.info, max_pixels), aside)
+        extra = aside / "assets.extra"
+        extra.mkdir()
+        (extra / MODEL_INFO).write_text(source.info.to_json())
+        _write_warm_up(extra / "tf_serving_warmup_requests")
+        reference.check("saved_model", _Served(aside), FLOAT_LIMIT)
+        return _publish(aside)
+    finally:
+        shutil.rmtree(aside, ignore_errors=True)
+
+
+class _Served(SavedModelRuntime):
+    """Goes the way of a server's requests, decoding and all."""
+
+    def __call__(self, pixels: np.ndarray, threads: int) -> Arrays:
+        png = encode(Image.fromarray(pixels), "PNG", compress_level=1)
+        reply = self.signatures["details"](image_bytes=tf.constant([png]))
+        return decode_reply({name: x.numpy()[0] for name, x in reply.items()}, self.info)
+
+
+def _write_warm_up(file: Path) -> None:
+    """A request for each signature. They hold a drawn picture, never one of the user's photos."""
+    picture = Image.radial_gradient("L").resize((96, 64)).convert("RGB")
+    encoded = [encode(picture, "JPEG"), encode(picture, "PNG")]
+    requests = {
+        "serving_default": ("image_bytes", encoded),
+        "details": ("image_bytes", encoded),
+        "pixels": ("image", np.asarray(picture)[None]),
+    }
+    with tf.io.TFRecordWriter(str(file)) as writer:
+        for signature, (name, values) in requests.items():
+            log = prediction_log_pb2.PredictionLog()
+            log.predict_log.request.model_spec.signature_name = signature
+            log.predict_log.request.inputs[name].CopyFrom(tf.make_tensor_proto(values))
+            writer.write(log.SerializeToString())
+
+
+def _publish(aside: Path) -> Path:
+    while True:
+        taken = [int(path.name) for path in aside.parent.iterdir() if path.name.isdecimal()]
+        try:
+            return aside.rename(aside.with_name(str(max(taken, default=0) + 1)))
+        except OSError as error:  # Another export may have taken the number meanwhile.
+            if error.errno not in (errno.ENOTEMPTY, errno.EEXIST):
+                raise
