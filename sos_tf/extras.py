@@ -11,12 +11,15 @@ from sos_tf.errors import UsageError
 
 
 def need_tensorflow(purpose: str) -> None:
-    """Says in one line that `purpose` needs the extra, unless it is installed."""
+    """Loads TensorFlow quietly, or says in one line that `purpose` needs the extra."""
     if not importlib.util.find_spec("tensorflow"):
         raise UsageError(
             f"{purpose} needs the train extra: pip install '.[train]' in the checkout."
         )
-    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
+    if "tensorflow" not in sys.modules:
+        os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
+        with native_chatter_hidden():
+            importlib.import_module("tensorflow").constant(0)  # Its first op logs as well.
 
 
 @contextlib.contextmanager

@@ -67,3 +67,10 @@ def load_model(options: argparse.Namespace) -> "Model":
     """The model that the options name."""
     given = {name: getattr(options, name) for name in ("threads", "max_pixels", "timeout")}
     return sos_tf.load(*options.model, **{name: x for name, x in given.items() if x is not None})
+
+
+def add_index_options(parser: argparse.ArgumentParser) -> None:
+    """The indexed folder, where its index is, and the model."""
+    parser.add_argument("folder", type=path, metavar="FOLDER")
+    parser.add_argument("--index", type=path, help="the index file (default: in your data folder)")
+    add_model_options(parser)

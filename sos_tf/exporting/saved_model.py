@@ -9,6 +9,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 from PIL import Image
+from tensorflow.core.protobuf import saved_model_pb2
 from tensorflow_serving.apis import prediction_log_pb2
 
 from sos_tf.exporting.conversion import write_saved_model
@@ -38,6 +39,7 @@ def export_saved_model(
         extra = aside / "assets.extra"
         extra.mkdir()
         (extra / MODEL_INFO).write_text(source.info.to_json())
+        (extra / "tensors.txt").write_text(_tensor_names(aside))
         _write_warm_up(extra / "tf_serving_warmup_requests")
         reference.check("saved_model", _Served(aside), FLOAT_LIMIT)
         return _publish(aside)
@@ -52,6 +54,19 @@ class _Served(SavedModelRuntime):
         png = encode(Image.fromarray(pixels), "PNG", compress_level=1)
         reply = self.signatures["details"](image_bytes=tf.constant([png]))
         return decode_reply({name: x.numpy()[0] for name, x in reply.items()}, self.info)
+
+
+def _tensor_names(folder: Path) -> str:
+    """Lines of "SIGNATURE KEY OPERATION INDEX", for C programs, which have no protobuf parser."""
+    (graph,) = saved_model_pb2.SavedModel.FromString(
+        (folder / "saved_model.pb").read_bytes()
+    ).meta_graphs
+    return "".join(
+        f"{name} {key} {tensor.name.replace(':', ' ')}\n"
+        for name, signature in sorted(graph.signature_def.items())
+        for key, tensor in sorted([*signature.inputs.items(), *signature.outputs.items()])
+        if not name.startswith("__")
+    )
 
 
 def _write_warm_up(file: Path) -> None:

@@ -28,11 +28,11 @@ def load(
         max_pixels: Larger photos are refused before they are decoded.
         timeout: Seconds to wait for a server.
     """
-    runtimes = [_runtime(os.fspath(name), timeout) for name in models or [DEFAULT_MODEL]]
+    runtimes = [_runtime(os.fspath(name), threads, timeout) for name in models or [DEFAULT_MODEL]]
     return Model(runtimes, threads=threads, max_pixels=max_pixels)
 
 
-def _runtime(name: str, timeout: float) -> Runtime:
+def _runtime(name: str, threads: int | None, timeout: float) -> Runtime:
     if name.startswith(("http://", "https://")):
         from sos_tf.inference.remote import RemoteRuntime
 
@@ -41,7 +41,7 @@ def _runtime(name: str, timeout: float) -> Runtime:
     if path.is_dir():
         path = _export_in(path)
     if path.suffix == ".tflite" and path.is_file():
-        return LiteRuntime(path.read_bytes(), name)
+        return LiteRuntime(path.read_bytes(), name, threads)
     is_saved_model = (path / "saved_model.pb").exists()
     is_keras = (path / "run.json").exists() or (path.suffix == ".keras" and path.is_file())
     if not (is_saved_model or is_keras):

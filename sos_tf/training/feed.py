@@ -18,10 +18,25 @@ from sos_tf.training.sources import Sources
 
 _XLA_MULTIPLE = 128  # XLA compiles once for each size, so free sizes are padded to a few.
 # What decides cached features, besides the photos.
-_CACHE_FIELDS = (
-    "model backbone weights init input_size seed mix composite_style filter_model filter_score "
-    "balance min_crop max_crop cached_examples folds fold validation_size"
-).split()
+_CACHE_FIELDS = [
+    "model",
+    "backbone",
+    "weights",
+    "init",
+    "input_size",
+    "seed",
+    "mix",
+    "composite_style",
+    "filter_model",
+    "filter_score",
+    "balance",
+    "min_crop",
+    "max_crop",
+    "cached_examples",
+    "folds",
+    "fold",
+    "validation_size",
+]
 
 
 class Feed:

@@ -92,7 +92,8 @@ class Sources:
         folds = sampling.folds(
             [r.name for r in train], [r.count for r in train], self._recipe.folds
         )
-        return [r for r, fold in zip(train, folds, strict=True) if fold == self._recipe.fold]
+        fold = [r for r, number in zip(train, folds, strict=True) if number == self._recipe.fold]
+        return fold[: self._recipe.validation_size]  # The rest of a large fold is trained on.
 
     def _training(self, flag: str) -> list[Record]:
         """A set's training photos, less those that any set holds out."""

@@ -1,0 +1,25 @@
+# `make demo` needs the plain install only; `make test` adds TensorFlow and the test tools.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: demo test
+
+demo: $(VENV)/plain
+	$(BIN)/sos-tf predict sos_tf/bundled/examples --output_dir=demo --save=overlay,cutout --report=demo/report.html
+	@echo "Open demo/report.html. For your own photos: $(BIN)/sos-tf predict PATH"
+
+test: $(VENV)/dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/pytest
+
+$(VENV)/plain: pyproject.toml setup.py
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --no-compile --editable .
+	touch $@
+
+$(VENV)/dev: $(VENV)/plain
+	$(BIN)/pip install --quiet --no-compile --editable '.[dev]'
+	touch $@

@@ -1,0 +1,16 @@
+"""HKU-IS."""
+
+from sos_tf.data.archives import Contents, PublicBuilder
+from sos_tf.data.folders import pair_masks
+from sos_tf.data.items import Item
+
+
+class Builder(PublicBuilder):
+    """See README.md."""
+
+    homepage = "https://i.cs.hku.hk/~gbli/deep_saliency.html"
+    archives = (("HKU-IS.rar", None),)
+    labels = ("mask",)
+
+    def items(self, contents: Contents) -> list[Item]:
+        return pair_masks(contents.one("imgs"), contents.one("gt"), "test")

@@ -1,0 +1,17 @@
+"""MSRA-B."""
+
+from sos_tf.data.archives import Contents, PublicBuilder
+from sos_tf.data.folders import pair_masks
+from sos_tf.data.items import Item
+
+
+class Builder(PublicBuilder):
+    """See README.md."""
+
+    homepage = "https://mmcheng.net/msra10k/"
+    archives = (("MSRA-B.zip", "http://mftp.mmcheng.net/Data/MSRA-B.zip"),)
+    labels = ("mask",)
+
+    def items(self, contents: Contents) -> list[Item]:
+        folder = contents.one("MSRA-B")
+        return pair_masks(folder, folder, "test")

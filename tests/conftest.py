@@ -1,0 +1,109 @@
+import csv
+import functools
+import os
+import shutil
+from pathlib import Path
+
+import hypothesis
+import pytest
+
+import sos_tf
+from sos_tf.cli import main
+from tests.support import TINY
+
+hypothesis.settings.register_profile("quick", max_examples=40, derandomize=True, deadline=None)
+hypothesis.settings.load_profile("quick")
+os.environ["TF_CPP_MIN_LOG_LEVEL"] = "2"
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_folders(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TFDS_DATA_DIR", str(tmp_path_factory.mktemp("tfds")))
+        patch.setenv("XDG_DATA_HOME", str(tmp_path_factory.mktemp("indexes")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    """A folder with data/sos, data/duts-sample, data/scenes and weights/bvlc_googlenet.npz."""
+    if "SOS_TF_TEST_DATA" not in os.environ:
+        pytest.skip("SOS_TF_TEST_DATA does not name a folder of real photos")
+    return Path(os.environ["SOS_TF_TEST_DATA"])
+
+
+@pytest.fixture(scope="session")
+def real_counts(real_data):
+    """Photos of the SOS subset's training split, with their counts."""
+    folder = real_data / "data" / "sos"
+    with (folder / "labels.csv").open() as file:
+        rows = [row for row in csv.DictReader(file) if row["split"] == "train"]
+    return {folder / row["image"]: int(row["count"][0]) for row in rows}
+
+
+@pytest.fixture(scope="session")
+def glance():
+    return sos_tf.load()
+
+
+@pytest.fixture
+def cli(capsys):
+    """Runs the command in this process. Returns its status, standard output and standard error."""
+
+    def run(*arguments):
+        try:
+            status = main([str(argument) for argument in arguments])
+        except SystemExit as stop:
+            status = stop.code
+        return status, *capsys.readouterr()
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def tiny_run(tmp_path_factory):
+    """The run folder of a model with the tiny backbone, trained on the generated shapes."""
+
+    @functools.cache
+    def train(model):
+        folder = tmp_path_factory.mktemp(model)
+        assert main(["train", *TINY[model], f"--workdir={folder}"]) == 0
+        return folder
+
+    return train
+
+
+@pytest.fixture(scope="session")
+def tiny_export(tiny_run, shapes, tmp_path_factory):
+    @functools.cache
+    def export(model, format):
+        folder = tmp_path_factory.mktemp(format)
+        flags = [f"--model={tiny_run(model)}", f"--format={format}", f"--output_dir={folder}"]
+        flags += ["--variant=float32"] * (format == "tflite")
+        assert main(["export", *flags, f"--photos={shapes / 'images'}"]) == 0
+        return folder
+
+    return export
+
+
+@pytest.fixture(scope="session")
+def shapes(tmp_path_factory):
+    """Ten of the generated test photos as images/ and masks/. The count is the number modulo 5."""
+    from sos_tf.data.shapes import shape_items
+
+    folder = tmp_path_factory.mktemp("shapes")
+    for item in [item for item in shape_items() if item.split == "test"][:10]:
+        for part, content in (("images", item.image), ("masks", item.mask)):
+            (folder / part).mkdir(exist_ok=True)
+            (folder / part / item.name).write_bytes(content)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def browser():
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("chromium is not on PATH")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)

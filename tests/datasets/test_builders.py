@@ -1,0 +1,183 @@
+"""Each builder reads generated data in its official archive's layout."""
+
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+import scipy.io
+from PIL import Image
+
+from sos_tf.data.catalog import prepare
+from sos_tf.errors import DataError
+from tests.support import ROOT, write_photo
+
+MASK = np.zeros((30, 40), bool)
+MASK[5:20, 10:30] = True
+
+
+def zipped(folder, name):
+    archive = folder.with_name("downloads") / name
+    shutil.make_archive(str(archive).removesuffix(".zip"), "zip", folder)
+    return archive
+
+
+def examples(name):
+    builder = prepare(name)
+    return {
+        split: sorted(builder.as_dataset(split=split).as_numpy_iterator(), key=lambda e: e["name"])
+        for split in builder.info.splits
+    }
+
+
+def write_pair(root, images, masks, name="1", mask=None, mode="RGB"):
+    write_photo(root / images / f"{name}.jpg", mode=mode)
+    (root / masks).mkdir(parents=True, exist_ok=True)
+    Image.fromarray(np.uint8(MASK) * 255 if mask is None else mask).save(
+        root / masks / f"{name}.png"
+    )
+
+
+def check_mask(example):
+    assert example["image"].shape == (30, 40, 3)
+    np.testing.assert_array_equal(example["mask"][..., 0], np.uint8(MASK) * 255)
+    np.testing.assert_allclose(example["blobs"], [[5 / 30, 10 / 40, 20 / 30, 30 / 40]], atol=1e-6)
+
+
+def write_mat73(root, rows):
+    root.mkdir(parents=True, exist_ok=True)
+    with h5py.File(root / "imgIdx.mat", "w", userblock_size=512) as file:
+        for field in rows[0]:
+            references = []
+            for number, row in enumerate(rows):
+                value = [[ord(c) for c in row[field]]] if field == "name" else row[field]
+                stored = np.atleast_2d(value).T if np.size(value) else np.uint64([0, 0])
+                references.append(file.create_dataset(f"#refs#/{field}{number}", data=stored).ref)
+            file.create_dataset(
+                f"imgIdx/{field}", data=np.array(references)[:, None], dtype=h5py.ref_dtype
+            )
+    for row in rows:
+        write_photo(root / "img" / row["name"])
+
+
+def counts(found):
+    return {
+        split: [(e["name"].decode(), e["count"]) for e in rows] for split, rows in found.items()
+    }
+
+
+def test_sos_extended(tmp_path):
+    rows = [("a.jpg", 0, 0), ("b.jpg", 4, 0), ("c.jpg", 2, 1)]
+    for name, *_ in rows:
+        write_photo(tmp_path / "x" / "img" / name)
+    structs = np.array([rows], dtype=[("name", "O"), ("label", "O"), ("istest", "O")])
+    scipy.io.savemat(tmp_path / "x" / "imgIdx.mat", {"imgIdx": structs})
+    found = examples(f"sos:{zipped(tmp_path / 'x', 'ESOS.zip')}")
+    assert counts(found) == {"train": [("a.jpg", 0), ("b.jpg", 4)], "test": [("c.jpg", 2)]}
+
+
+def test_sos_2015_and_the_subset(tmp_path):
+    train, test = (
+        (ROOT / "datasets" / "sos" / f"subset_{split}.txt").read_text().split()[-1]
+        for split in ("train", "test")
+    )
+    rows = [(train, 1, 0), (test, 3, 0), ("other.jpg", 2, 1)]
+    write_mat73(tmp_path / "x" / "SOS", [{"name": n, "label": c, "istest": t} for n, c, t in rows])
+    archive = zipped(tmp_path / "x", "SOS.zip")
+    assert counts(examples(f"sos/v2015:{archive}"))["test"] == [("other.jpg", 2)]
+    assert counts(examples(f"sos/subset:{archive}")) == {"train": [(train, 1)], "test": [(test, 3)]}
+
+
+def test_mso(tmp_path):
+    boxes = [[1, 4, 20, 15], [21, 1, 40, 30]]
+    rows = [("a.jpg", 0, []), ("b.jpg", 1, boxes[:1]), ("c.jpg", 2, boxes)]
+    write_mat73(tmp_path / "x", [{"name": n, "label": c, "anno": a} for n, c, a in rows])
+    found = examples(f"mso:{zipped(tmp_path / 'x', 'MSO.zip')}")["test"]
+    assert [(e["count"], len(e["boxes"])) for e in found] == [(0, 0), (1, 1), (2, 2)]
+    np.testing.assert_allclose(found[2]["boxes"], [[0.1, 0, 0.5, 0.5], [0, 0.5, 1, 1]], atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("name", "archive", "images", "masks"),
+    [
+        ("msra_b", "MSRA-B.zip", "MSRA-B", "MSRA-B"),
+        ("pascal_s", "salObj.zip", "datasets/imgs/pascal", "datasets/masks/pascal"),
+        ("hku_is", None, "HKU-IS/imgs", "HKU-IS/gt"),
+    ],
+)
+def test_sets_in_one_archive(name, archive, images, masks, tmp_path):
+    write_pair(tmp_path / "x", images, masks, mask=np.where(MASK, 128, 127).astype(np.uint8))
+    source = zipped(tmp_path / "x", archive) if archive else tmp_path / "x"
+    (example,) = examples(f"{name}:{source}")["test"]
+    check_mask(example)
+
+
+def two_archives(root, images, masks, names):
+    write_photo(root / "a" / images / "1.jpg", mode="L")
+    write_pair(root / "b", f"__MACOSX/{images}", masks)
+    zipped(root / "a", names[0])
+    return zipped(root / "b", names[1]).parent
+
+
+def test_dut_omron(tmp_path):
+    names = ["DUT-OMRON-image.zip", "DUT-OMRON-gt-pixelwise.zip.zip"]
+    folder = two_archives(tmp_path, "DUT-OMRON-image", "pixelwiseGT-new-PNG", names)
+    (example,) = examples(f"dut_omron:{folder}")["test"]
+    check_mask(example)
+
+
+def test_ecssd_through_the_tfds_command(tmp_path):
+    import tensorflow_datasets as tfds
+
+    names = ["images.zip", "ground_truth_mask.zip"]
+    folder = two_archives(tmp_path, "images", "ground_truth_mask", names)
+    flags = [f"--manual_dir={folder}", f"--data_dir={tmp_path / 'data'}"]
+    command = [Path(sys.executable).with_name("tfds"), "build", "datasets/ecssd", *flags]
+    subprocess.run(
+        [*command, '--download_config={"try_download_gcs": false}'], cwd=ROOT, check=True
+    )
+    builder = tfds.builder_from_directory(tmp_path / "data" / "ecssd" / "1.0.0")
+    check_mask(next(builder.as_dataset(split="test").as_numpy_iterator()))
+    assert "shi2016hierarchical" in builder.info.citation
+
+
+def test_msra10k_holds_out_a_fifth(tmp_path):
+    for number in range(5):
+        write_pair(tmp_path / "x", "MSRA10K_Imgs_GT/Imgs", "MSRA10K_Imgs_GT/Imgs", str(number))
+    found = examples(f"msra10k:{zipped(tmp_path / 'x', 'MSRA10K_Imgs_GT.zip')}")
+    assert (len(found["train"]), len(found["validation"])) == (4, 1)
+    check_mask(found["validation"][0])
+
+
+def test_duts(tmp_path):
+    for part in ("DUTS-TR", "DUTS-TE"):
+        root = tmp_path / part / part
+        write_pair(
+            root, f"{part}-Image", f"{part}-Mask", mask=np.dstack([np.uint8(MASK) * 200] * 3)
+        )
+        write_photo(root / f"{part}-Mask" / "1.jpg")  # A stray twin.
+        folder = zipped(tmp_path / part, f"{part}.zip").parent
+    found = examples(f"duts:{folder}")
+    check_mask(found["train"][0])
+    check_mask(found["test"][0])
+
+
+def test_sed2_takes_the_majority(tmp_path):
+    write_photo(tmp_path / "x" / "pair" / "src_color" / "pair.png")
+    for annotator in range(3):
+        painting = np.full((30, 40, 3), 90, np.uint8)
+        painting[5:20, 10:20], painting[5:20, 20:30] = (255, 0, 0), (0, 0, 255)
+        painting[25, annotator] = (255, 0, 0)
+        Image.fromarray(painting).save(write_photo(tmp_path / f"x/pair/human_seg/{annotator}.png"))
+    (example,) = examples(f"sed2:{zipped(tmp_path / 'x', 'Weizmann_Seg_DB_2obj.zip')}")["test"]
+    check_mask(example)
+
+
+def test_what_is_missing_is_named(tmp_path):
+    with pytest.raises(DataError, match=r"Download salObj\.zip"):
+        prepare("pascal_s")
+    with pytest.raises(DataError, match="There is no imgIdx"):
+        prepare(f"mso:{tmp_path}")

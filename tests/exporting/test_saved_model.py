@@ -1,0 +1,151 @@
+import shutil
+
+import numpy as np
+import pytest
+import tensorflow as tf
+from PIL import Image
+from tensorflow.core.protobuf import saved_model_pb2
+from tensorflow_serving.apis import prediction_log_pb2
+
+import sos_tf
+from sos_tf.exporting import decoding, drift, headers, saved_model
+from sos_tf.images import Photo, encode
+from sos_tf.models.saved import load_network
+from tests.support import (
+    CAT,
+    COFFEE,
+    PERSON,
+    ROOT,
+    TINY,
+    decoded,
+    difference,
+    modes,
+    oriented,
+    png_claiming,
+)
+
+PICTURE = Image.open(COFFEE).resize((150, 100))
+BROKEN = [
+    b"",
+    b"text",
+    b"\xff\xd8\xff",
+    b"RIFF",
+    b"BM",
+    png_claiming(9000, 9000),
+    encode(PICTURE, "TIFF"),
+]
+BROKEN += [encode(PICTURE, "WEBP", save_all=True, append_images=[PICTURE.rotate(9)])]
+BROKEN += [
+    content[:cut]
+    for content in (encode(PICTURE, format) for format in ("JPEG", "PNG", "WEBP", "BMP"))
+    for cut in (5, 30, 200, len(content) // 2, -3)
+]
+
+
+@tf.function(input_signature=[tf.TensorSpec([], tf.string)], autograph=False)
+def graph_decode(content):
+    return decoding.decode(content, headers.read_header(content), (64, 48))
+
+
+def files():
+    for format in ("JPEG", "PNG", "WEBP"):
+        for orientation in range(1, 9):
+            yield oriented(PICTURE, orientation, format, "<>"[orientation % 2])
+    yield from (content for content, _ in modes(PICTURE).values())
+    yield from (encode(PICTURE, format) for format in ("BMP", "WEBP"))
+    yield encode(PICTURE.convert("1"), "PNG")
+    yield encode(PICTURE, "JPEG", progressive=True) + b"a video after the photo"
+    yield oriented(Image.open(COFFEE).resize((1500, 1000)), 6)
+
+
+def test_the_graph_reads_photos_as_the_command_does():
+    for number, content in enumerate(files()):
+        image, shape = graph_decode(content)
+        assert tuple(shape.numpy()[::-1]) == Photo(content).size, number
+        assert difference(image, Photo(content).rgb((64, 48))) < 0.6, number
+
+
+@pytest.mark.parametrize("model", TINY)
+def test_every_format_gives_one_answer(model, tiny_run, tiny_export, shapes):
+    source = sos_tf.load(tiny_run(model))
+    photos = [CAT, COFFEE, shapes / "images" / "test_3.png", np.zeros((1, 1, 3), np.uint8)]
+    for format in ("saved_model", "tflite"):
+        export = sos_tf.load(tiny_export(model, format))
+        assert (export.outputs, export.fingerprint) == (source.outputs, source.fingerprint)
+        for photo in photos:
+            expected, actual = source.predict(photo).outputs, export.predict(photo).outputs
+            for name in expected.keys() - {"proposals"}:
+                np.testing.assert_allclose(actual[name], expected[name], atol=1e-3)
+
+
+@pytest.mark.parametrize("model", TINY)
+def test_bad_items_leave_the_batch_intact(model, tiny_run, tiny_export):
+    loaded = tf.saved_model.load(str(tiny_export(model, "saved_model") / "1"))
+    good = [CAT.read_bytes(), oriented(Image.open(COFFEE), 6)]
+    reply = loaded.signatures["serving_default"](tf.constant([*good, *BROKEN]))
+    assert reply["ok"].numpy().tolist() == [True] * 2 + [False] * len(BROKEN)
+    for row, expected in enumerate(sos_tf.load(tiny_run(model)).predict_many(good)):
+        if expected.scores is not None:
+            np.testing.assert_allclose(reply["scores"][row], expected.scores, atol=0.02)
+        if expected.saliency is not None:
+            served = np.asarray(decoded(reply["saliency_png_bytes"][row].numpy())) / 255
+            assert difference(served, expected.saliency) < 0.005
+
+
+def test_bundled_keras_weights_are_the_bundled_tflites(glance_export, glance):
+    loaded, expected = tf.saved_model.load(str(glance_export)), glance.predict(PERSON)
+    assert sos_tf.load(glance_export).fingerprint == glance.fingerprint
+    reply = loaded.signatures["pixels"](tf.constant(np.asarray(Image.open(PERSON))[None]))
+    assert reply["count"].numpy().tolist() == [expected.count] == [1]
+    assert difference(reply["saliency"][0], expected.saliency) < 0.01
+    np.testing.assert_allclose(reply["boxes"][0, 0], expected.boxes[0][:4], atol=10)
+    assert not reply["boxes"].numpy()[0, 1:].any()
+    weights = sum(4 * tf.size(v).numpy() for v in loaded.variables)
+    assert sum(path.stat().st_size for path in glance_export.rglob("*")) < 1.1 * weights
+
+
+def test_ops_are_within_the_allow_list(glance_export, tiny_export):
+    allowed = set((ROOT / "tests" / "exporting" / "core_ops.txt").read_text().split())
+    for folder in [glance_export, *(tiny_export(model, "saved_model") / "1" for model in TINY)]:
+        stored = saved_model_pb2.SavedModel.FromString((folder / "saved_model.pb").read_bytes())
+        graph = stored.meta_graphs[0].graph_def
+        nodes = [*graph.node, *(node for f in graph.library.function for node in f.node_def)]
+        assert {node.op for node in nodes} <= allowed
+        assert not any("_XlaMustCompile" in n.attr and n.attr["_XlaMustCompile"].b for n in nodes)
+
+
+@pytest.mark.parametrize("model", TINY)
+def test_the_session_loader_runs_every_warm_up_request(model, tiny_export):
+    folder = tiny_export(model, "saved_model") / "1"
+    records = list(
+        tf.data.TFRecordDataset(
+            str(folder / "assets.extra" / "tf_serving_warmup_requests")
+        ).as_numpy_iterator()
+    )
+    requests = [prediction_log_pb2.PredictionLog.FromString(r).predict_log.request for r in records]
+    assert {r.model_spec.signature_name for r in requests} == {
+        "serving_default",
+        "details",
+        "pixels",
+    }
+    with tf.Graph().as_default(), tf.compat.v1.Session() as session:
+        graph = tf.compat.v1.saved_model.load(session, ["serve"], str(folder))
+        for request in requests:
+            signature = graph.signature_def[request.model_spec.signature_name]
+            fed = {signature.inputs[k].name: tf.make_ndarray(x) for k, x in request.inputs.items()}
+            outputs = session.run({k: x.name for k, x in signature.outputs.items()}, fed)
+            (batch,) = map(len, fed.values())
+            assert {len(x) for x in outputs.values()} == {batch}
+            assert np.all(outputs.get("ok", True))
+
+
+def test_versions_count_up_and_a_failed_export_leaves_nothing(
+    tiny_run, tiny_export, tmp_path, monkeypatch
+):
+    network = load_network(str(tiny_run("inception_v1")))
+    shutil.copytree(tiny_export("inception_v1", "saved_model") / "1", tmp_path / "9")
+    assert saved_model.export_saved_model(network, tmp_path) == tmp_path / "10"
+    monkeypatch.setattr(saved_model, "FLOAT_LIMIT", drift.Drift(-1, -1, -1))
+    with pytest.raises(drift.DriftError):
+        saved_model.export_saved_model(network, tmp_path)
+    assert {path.name for path in tmp_path.iterdir()} == {"9", "10"}

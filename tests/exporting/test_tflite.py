@@ -1,0 +1,57 @@
+import zipfile
+
+import numpy as np
+import pytest
+from ai_edge_litert.interpreter import Interpreter
+from PIL import Image
+
+import sos_tf
+from sos_tf.exporting import drift, tflite
+from sos_tf.locations import BUNDLED
+from tests.support import TINY, difference
+
+
+def ops(path):
+    return {op["op_name"] for op in Interpreter(str(path))._get_ops_details()}
+
+
+@pytest.mark.parametrize("model", TINY)
+def test_files_hold_builtin_ops_labels_and_named_tensors(model, tiny_export):
+    path = tiny_export(model, "tflite") / f"{model}.tflite"
+    assert not [op for op in ops(path) if op.startswith(("Flex", "CUSTOM", "SPACE_TO_BATCH"))]
+    assert zipfile.ZipFile(path).read("labels.txt") == b"0\n1\n2\n3\n4+\n"
+    inputs = Interpreter(str(path)).get_signature_runner("serving_default").get_input_details()
+    assert {name: x["dtype"] for name, x in inputs.items()} == {"image": np.uint8}
+
+
+def test_the_map_is_restored_to_any_size_in_the_file():
+    small = np.random.default_rng(0).random((1, 224, 224), np.float32)
+    resize = Interpreter(str(BUNDLED / "glance.tflite")).get_signature_runner("resize_map")
+    for height, width in [(300, 451), (50, 700)]:
+        expected = np.clip(Image.fromarray(small[0]).resize((width, height)), 0, 1)
+        actual = resize(saliency=small, size=np.int32([height, width]))["saliency"][0]
+        np.testing.assert_allclose(actual, expected, atol=1e-3)
+
+
+def test_the_bundled_file_is_within_its_size():
+    assert (BUNDLED / "glance.tflite").stat().st_size <= 25e6
+
+
+@pytest.mark.parametrize("variant", ["auto", "float16", "int8"])
+def test_variants_at_a_fixed_size(variant, cli, tiny_run, shapes, tmp_path):
+    run, photo = tiny_run("vgg16_fcn"), shapes / "images" / "test_2.png"
+    flags = [f"--variant={variant}", "--input_size=128x96", f"--photos={shapes / 'images'}"]
+    status, out, _ = cli(
+        "export", f"--model={run}", "--format=tflite", f"--output_dir={tmp_path}", *flags
+    )
+    assert (status, out.strip()) == (0, str(tmp_path / "vgg16_fcn.tflite"))
+    assert difference(*(sos_tf.load(m).predict(photo).saliency for m in (run, tmp_path))) < 0.01
+
+
+def test_a_drifted_export_is_refused_with_the_figures(cli, tiny_run, tmp_path, monkeypatch):
+    monkeypatch.setattr(tflite, "QUANTIZED_LIMIT", drift.Drift(0, 0, 0))
+    flags = ["--format=tflite", "--variant=int8_weights", f"--output_dir={tmp_path}"]
+    status, _, error = cli("export", f"--model={tiny_run('inception_v1')}", *flags)
+    assert (status, list(tmp_path.iterdir())) == (1, [])
+    assert "Refused int8_weights" in error
+    assert "scores differ by 0." in error

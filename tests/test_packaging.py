@@ -1,0 +1,71 @@
+import shutil
+import subprocess
+import sys
+import zipfile
+
+import pytest
+
+import sos_datasets
+from tests.support import CAT, ROOT
+
+# Runs the command as a plain install would: TensorFlow and Keras cannot be imported.
+PLAIN = """import sys
+sys.path.insert(0, sys.argv.pop(1))
+sys.modules.update(tensorflow=None, keras=None, tensorflow_datasets=None)
+import sos_tf.cli
+assert sos_tf.__file__.startswith(sys.path[0])
+sys.exit(sos_tf.cli.main())"""
+
+
+@pytest.fixture(scope="module")
+def installed(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("wheel")
+    ignored = shutil.ignore_patterns(".*", "runs", "exports", "build", "node_modules", "*.egg-info")
+    source = shutil.copytree(ROOT, folder / "source", ignore=ignored)
+    build = [sys.executable, "-m", "pip", "wheel", "--quiet", "--no-deps", "-w", folder, source]
+    subprocess.run(build, check=True)
+    zipfile.ZipFile(next(folder.glob("*.whl"))).extractall(folder / "site")
+    return folder / "site"
+
+
+def plain(installed, *arguments):
+    command = [sys.executable, "-c", PLAIN, installed, *arguments]
+    return subprocess.run(command, capture_output=True, text=True, cwd=installed.parent)
+
+
+def test_wheel_holds_recipes_and_cards_under_its_own_names(installed):
+    assert {path.name for path in installed.glob("*/")} == {
+        "sos_tf",
+        "sos_datasets",
+        "sos_configs",
+        "sos_tf-0.1.0.dist-info",
+    }
+    assert (installed / "sos_configs" / "quick.flags").exists()
+    for name in sos_datasets.NAMES:
+        assert (installed / "sos_datasets" / name / "CITATIONS.bib").exists()
+
+
+def test_plain_install_predicts_indexes_and_evaluates_in_silence(installed, shapes):
+    for arguments, expected in [
+        (["predict", CAT, "--report=report.html"], "cat.jpg"),
+        (["index", CAT.parent], "6 indexed"),
+        (["search", "a cat", CAT.parent, "--top=1"], "cat.jpg"),
+        (["evaluate", f"--dataset={shapes}"], "max F"),
+    ]:
+        result = plain(installed, *arguments)
+        assert (result.returncode, result.stderr) == (0, "")
+        assert expected in result.stdout
+
+
+def test_a_missing_extra_is_named_in_one_line(installed):
+    result = plain(installed, "train", "--flagfile=quick")
+    assert result.returncode == 2
+    (line,) = result.stderr.splitlines()
+    assert "train extra" in line
+
+
+@pytest.mark.parametrize("command", ["", "predict", "train"])
+def test_help_loads_nothing_heavy(command):
+    script = "import sys, sos_tf.cli; sys.modules['numpy'] = None; sos_tf.cli.main()"
+    arguments = [sys.executable, "-c", script, *command.split(), "--help"]
+    assert "usage: sos-tf" in subprocess.check_output(arguments, text=True)

@@ -1,0 +1,52 @@
+import numpy as np
+import pytest
+
+from sos_tf.models.boxes import cell_centres
+from sos_tf.training import calibration, losses
+
+SCORES = np.float32([[[0.5, 2.0], [0.0, -0.2]]])
+ALL = np.ones((1, 2, 2), np.float32)
+
+
+def test_weighted_smooth_l1_by_hand():
+    # Errors .5, 2, 0, .2 cost .125, 1.5, 0, .02. One pixel of four is salient, so N-/N+ is 3.
+    loss = losses.weighted_smooth_l1(SCORES, np.float32([[[1, 0], [0, 0]]]), ALL, beta=2)
+    assert loss[0] == pytest.approx((1.645 + 2 * 3 * 0.125) / 4)
+
+
+def test_an_empty_or_full_mask_has_no_extra_term():
+    assert losses.weighted_smooth_l1(SCORES, 0 * ALL, ALL, 2)[0] == pytest.approx(1.645 / 4)
+    assert losses.weighted_smooth_l1(SCORES, ALL, ALL, 2)[0] == pytest.approx(1.825 / 4)
+
+
+@pytest.mark.parametrize("kind", ["smooth_l1", "euclidean", "cross_entropy", "cross_entropy_iou"])
+def test_padding_changes_no_map_loss(kind):
+    mask, margins = np.float32([[[1, 0], [1, 0]]]), [(0, 0), (0, 1), (0, 3)]
+    padded = np.pad(SCORES, margins, constant_values=9), np.pad(mask, margins), np.pad(ALL, margins)
+    assert losses.map_loss(kind, *padded, 1)[0] == pytest.approx(
+        losses.map_loss(kind, SCORES, mask, ALL, 1)[0]
+    )
+
+
+def test_count_loss_accepts_any_allowed_count():
+    allowed = np.float32([[0, 0, 1, 0, 0], [0, 1, 1, 1, 1], [1, 1, 1, 1, 1]])
+    loss = losses.count_loss(np.zeros((3, 5), np.float32), allowed)
+    np.testing.assert_allclose(loss, -np.log([0.2, 0.8, 1]), atol=1e-6)
+
+
+def test_box_loss_prefers_each_cells_own_box():
+    boxes = np.float32([[[0, 0, 0.5, 1], [0.5, 0, 1, 1], [0, 0, 0, 0]]])
+    side, logits = (cell_centres(16)[:, 0] > 0.5).astype(int), np.zeros((1, 16, 1), np.float32)
+    right, swapped = (
+        float(losses.box_loss(boxes[:, s], logits, boxes)[0]) for s in (side, 1 - side)
+    )
+    assert swapped - right == pytest.approx(2, abs=1e-3)  # No overlap, and two sides 0.5 off.
+
+
+def test_calibration_recovers_an_ignored_count():
+    rng = np.random.default_rng(0)
+    counts = np.repeat(np.arange(5), [50, 200, 50, 15, 15])
+    logits = 3 * np.eye(5)[counts] + rng.normal(size=(len(counts), 5)) - [0, 0, 0, 5, 0]
+    scale, biases = calibration.fit(logits, np.eye(5)[counts])
+    assert np.mean(logits[counts == 3].argmax(axis=1) == 3) < 0.1
+    assert np.mean((scale * logits + biases)[counts == 3].argmax(axis=1) == 3) > 0.8

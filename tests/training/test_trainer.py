@@ -1,0 +1,189 @@
+import json
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pytest
+from absl import flags
+
+from sos_tf.cli.recipes import parse_recipe
+from sos_tf.errors import DataError, UsageError
+from sos_tf.models.networks import Architecture
+from sos_tf.training.hardware import Hardware
+from sos_tf.training.recipe import Recipe
+from sos_tf.training.sources import Sources
+from sos_tf.training.step import Stepper
+from tests.support import ROOT, TINY, write_photo
+
+SMALL = ["--backbone=tiny", "--input_size=32", "--batch_size=4", "--validation_size=5"]
+
+
+def checkpoint(folder):
+    with np.load(folder / "checkpoint.npz") as stored:
+        return dict(stored)
+
+
+@pytest.mark.parametrize(
+    ("model", "figure", "least"),
+    [("inception_v1", "mean_ap", 0.6), ("vgg16_fcn", "max_f", 0.7), ("glance", "max_f", 0.7)],
+)
+def test_every_model_learns(model, figure, least, tiny_run):
+    assert json.loads((tiny_run(model) / "validation.json").read_text())[figure] > least
+    assert list((tiny_run(model) / "tensorboard").glob("events.*"))
+
+
+def test_a_killed_run_resumes_to_the_same_weights(cli, tmp_path):
+    stages = ["--masks=shapes", "--backgrounds=shapes", "--pretrain_steps=30", "--steps=30"]
+    recipe = [*SMALL, *stages, "--accumulate=2", "--checkpoint_seconds=0"]
+    assert cli("train", *recipe, f"--workdir={tmp_path / 'whole'}")[0] == 0
+
+    killed = tmp_path / "killed"
+    process = subprocess.Popen(
+        [sys.executable, ROOT / "train_main.py", *recipe, f"--workdir={killed}"]
+    )
+    while not (killed / "checkpoint.npz").exists():
+        assert process.poll() is None
+        time.sleep(0.005)
+    process.kill()
+    process.wait()
+    assert checkpoint(killed)["step"] < 60
+    assert cli("train", *recipe, f"--workdir={killed}")[0] == 0
+    np.testing.assert_equal(checkpoint(killed), checkpoint(tmp_path / "whole"))
+
+
+def test_a_used_folder_is_not_overwritten(cli, tiny_run, tmp_path):
+    folder = tiny_run("inception_v1")
+    before = (folder / "model.keras").read_bytes()
+    status, _, error = cli("train", *TINY["inception_v1"], "--seed=1", f"--workdir={folder}")
+    assert (status, "--seed=0" in error) == (2, True)
+    assert cli("train", *TINY["inception_v1"], f"--workdir={folder}")[0] == 0
+    assert (folder / "model.keras").read_bytes() == before
+    (tmp_path / "notes.txt").touch()
+    assert cli("train", f"--workdir={tmp_path}")[0] == 2
+
+
+def test_changed_photos_do_not_resume_a_run(cli, tmp_path):
+    for name in ("0/a.jpg", "1/b.jpg", "1/c.jpg"):
+        write_photo(tmp_path / "data" / name)
+    arguments = [
+        *SMALL,
+        "--steps=1",
+        f"--dataset={tmp_path / 'data'}",
+        f"--workdir={tmp_path / 'run'}",
+    ]
+    assert cli("train", *arguments)[0] == 0
+    write_photo(tmp_path / "data" / "2" / "d.jpg")
+    assert "have changed" in cli("train", *arguments)[2]
+    assert (
+        "needs masks"
+        in cli("train", *arguments[:-1], "--model=vgg16_fcn", f"--workdir={tmp_path / 'b'}")[2]
+    )
+
+
+def test_a_non_finite_loss_keeps_the_last_good_checkpoint(cli, tmp_path):
+    wild = ["--optimizer=sgd", "--learning_rate=1e12", "--checkpoint_seconds=0", "--steps=20"]
+    status, _, error = cli("train", *SMALL, *wild, f"--workdir={tmp_path}")
+    assert (status, "is kept" in error) == (1, True)
+    assert all(np.isfinite(x).all() for name, x in checkpoint(tmp_path).items() if name != "best")
+
+
+def test_heads_train_from_cached_features(cli, tiny_run, tmp_path):
+    start = tiny_run("glance")
+    cached = ["--freeze=backbone", "--cached_examples=48", f"--init={start}", "--steps=10"]
+    more = ["--mix=dataset:5,blanks:1", "--learning_rate=1e-4", f"--workdir={tmp_path}"]
+    assert cli("train", *TINY["glance"], *cached, *more)[0] == 0
+    assert json.loads((tmp_path / "validation.json").read_text())["max_f"] > 0.7
+    assert not (tmp_path / "features").exists()
+
+
+def stepped(recipe, batches):
+    """The weights of a tiny model, with no dropout, after one step on `batches`."""
+    import keras
+
+    architecture = Architecture.of(recipe.model, "tiny", recipe.input_size)
+    hardware = Hardware.choose(recipe, False)
+    keras.utils.set_random_seed(0)
+    with hardware.scope():
+        network = architecture.build()
+    for layer in network.get_layer("heads").layers:
+        layer.rate = 0
+    before = network.get_weights()
+    stepper = Stepper(network, recipe, architecture.map_loss, hardware)
+    assert np.isfinite(sum(stepper(0, iter(batches)).values()))
+    return np.concatenate(
+        [np.ravel(a - b) for a, b in zip(network.get_weights(), before, strict=True)]
+    )
+
+
+def photos(size):
+    from sos_tf.data import pipeline
+
+    return pipeline.in_order(Sources(Recipe()).samples("dataset"), size)
+
+
+def test_accumulation_equals_a_larger_batch():
+    common = {"input_size": 32, "optimizer": "sgd", "weight_decay": 0.1, "learning_rate": 0.1}
+    whole = stepped(Recipe(batch_size=8, **common), photos(32).batch(8))
+    halves = stepped(Recipe(batch_size=4, accumulate=2, **common), photos(32).batch(4))
+    assert np.abs(whole).max() > 1e-3
+    np.testing.assert_allclose(halves, whole, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("model", "size", "precision"),
+    [
+        ("inception_v1", 32, "mixed_bfloat16"),
+        ("vgg16_fcn", 0, "mixed_float16"),
+        ("glance", 32, "mixed_bfloat16"),
+    ],
+)
+def test_steps_compile_under_xla_in_mixed_precision(model, size, precision):
+    recipe = Recipe(model=model, input_size=size, batch_size=2, xla="on", precision=precision)
+    assert np.abs(stepped(recipe, photos(size or None).batch(2))).max() > 0
+
+
+def test_no_source_holds_an_excluded_or_held_out_photo(tmp_path):
+    (tmp_path / "names.txt").write_text("train_1.png\nVOC_train_2.jpg\n")
+    sources = Sources(
+        Recipe(masks="shapes", backgrounds="shapes", exclude=str(tmp_path / "names.txt"))
+    )
+    barred = {"train_1.png", "train_2.png"} | {s.record.name for s in sources.validation("dataset")}
+    for source in ("dataset", "masks", "composites", "backgrounds"):
+        names = {sample.record.name for sample in sources.samples(source)}
+        assert not names & barred
+        assert all(name.startswith("train") for name in names)
+
+
+def test_a_count_model_vets_cutouts(tiny_run):
+    recipe = {"masks": "shapes", "filter_model": str(tiny_run("inception_v1"))}
+    every = Sources(Recipe(**recipe, filter_score=0)).samples("composites")
+    assert len(every) == len(Sources(Recipe(masks="shapes")).samples("composites"))
+    with pytest.raises(DataError, match="no photos"):
+        Sources(Recipe(**recipe, filter_score=1)).samples("composites")
+
+
+def parse(*arguments):
+    return parse_recipe(list(arguments), "", flags.FlagValues())
+
+
+@pytest.mark.parametrize("file", sorted((ROOT / "configs").glob("*.flags")), ids=lambda f: f.stem)
+def test_recipes_are_valid_and_found_by_name(file, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    recipe = parse("--seed=3", f"--flagfile={file.stem}")
+    assert recipe == parse(f"--flagfile={file}", "--seed=3")
+    assert recipe.workdir == f"runs/{file.stem}"
+    Architecture.of(recipe.model, recipe.backbone, recipe.input_size, recipe.map_loss)
+
+
+@pytest.mark.parametrize(
+    "flag", ["--stepz=1", "--steps=-1", "--mix=dogs:1", "--learning_rate=nan", "--flagfile=no"]
+)
+def test_wrong_flags(flag):
+    with pytest.raises(UsageError):
+        parse(flag)
+
+
+def test_each_stage_has_its_own_schedule():
+    recipe = Recipe(pretrain_steps=4, steps=4, decay_every=2, learning_rate=1)
+    assert [recipe.rate_at(step) for step in range(8)] == [1, 1, 0.1, 0.1] * 2
