@@ -61,7 +61,8 @@ def walk_photos(
 def replacing(path: Path) -> Iterator[Path]:
     """Yields a hidden name to write to, which becomes `path` if the block ends well."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    aside = path.with_name(f".{uuid.uuid4().hex}.partial{path.suffix}")
+    suffixes = "".join(path.suffixes[-2:])[-20:]  # Some writers go by them.
+    aside = path.with_name(f".{uuid.uuid4().hex}.partial{suffixes}")
     try:
         yield aside
         aside.replace(path)

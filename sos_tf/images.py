@@ -22,7 +22,15 @@ BACKGROUND = (255, 255, 255)  # What shows through transparency.
 DRAFT_MARGIN = 1.5
 
 _FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "AVIF", "HEIF")
-_SIDEWAYS = (5, 6, 7, 8)
+_UPRIGHTING = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 
 pillow_heif.register_heif_opener()
 
@@ -57,9 +65,10 @@ class Photo:
                 image = _open(io.BytesIO(self._content), max_pixels)
             else:
                 raise ImageError(f"expected a path, bytes, a PIL image or an array: {type(source)}")
-            self._orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
-        # Pillow turns a TIFF upright by itself.
-        self._sideways = self._orientation in _SIDEWAYS and image.format != "TIFF"
+            # Pillow turns a TIFF upright by itself. A PNG's own getexif would decode the pixels.
+            exif = {} if image.format == "TIFF" else Image.Image.getexif(image)
+            self._orientation = exif.get(ExifTags.Base.Orientation, 1)
+        self._sideways = self._orientation in (5, 6, 7, 8)
         self.size: Size = (image.height, image.width) if self._sideways else image.size
         self._format, self._mode = image.format, image.mode
         is_rgb = image.mode in ("RGB", "RGBA", "P")
@@ -86,7 +95,8 @@ class Photo:
                 if image.format in ("JPEG", "MPO"):
                     needed = (round(stored[0] * DRAFT_MARGIN), round(stored[1] * DRAFT_MARGIN))
                     image.draft(None, needed)
-                ImageOps.exif_transpose(image, in_place=True)
+                if self._orientation in _UPRIGHTING:
+                    image = image.transpose(_UPRIGHTING[self._orientation])
             else:
                 image = self._content
             image = _to_rgb(image).resize((width, height), Image.Resampling.BILINEAR)

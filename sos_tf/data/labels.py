@@ -15,25 +15,29 @@ _NO_BOXES = np.zeros((0, 4), np.float32)
 
 @dataclasses.dataclass(frozen=True)
 class Sample:
-    """A record, the range that its count lies in, and its salient objects' boxes if known."""
+    """A record, the range that its count lies in, and the boxes of objects in it."""
 
     record: Record
     fewest: int
     most: int
     boxes: np.ndarray | None = None
+    salient: bool = False  # Whether the boxes are exactly the salient objects'.
 
 
 def counted(record: Record, count: int, boxes: np.ndarray | None = None) -> Sample:
     """A photo whose count is known."""
-    return Sample(record, count, count, boxes if count else _NO_BOXES)
+    boxes = boxes if count else _NO_BOXES
+    return Sample(record, count, count, boxes, salient=boxes is not None)
 
 
 def labelled(record: Record, objects: Record | None = None) -> Sample:
     """A record's own labels. `objects` is the same photo with the boxes of all its objects."""
     if record.count is not None:
         boxes = record.boxes
-        if boxes is None and objects is not None:
-            boxes = _largest(objects, record.count)
+        if boxes is None and record.count and objects and objects.boxes is not None:
+            boxes = _largest(objects.boxes, record.count)
+            if boxes is None:
+                return Sample(record, record.count, record.count, _by_size(objects.boxes))
         return counted(record, record.count, boxes)
     if record.blobs is None:
         return Sample(record, 0, MANY)
@@ -41,10 +45,13 @@ def labelled(record: Record, objects: Record | None = None) -> Sample:
     return Sample(record, 1, MANY) if len(record.blobs) else counted(record, 0)
 
 
-def _largest(objects: Record, count: int) -> np.ndarray | None:
+def _by_size(boxes: np.ndarray) -> np.ndarray:
+    return boxes[np.argsort(-area(boxes))]
+
+
+def _largest(boxes: np.ndarray, count: int) -> np.ndarray | None:
     """The `count` largest boxes, if they stand well clear of the rest."""
-    assert objects.boxes is not None
-    boxes = objects.boxes[np.argsort(-area(objects.boxes))]
+    boxes = _by_size(boxes)
     if count == MANY:
         count = max(MANY, int(np.sum(area(boxes) >= 0.25 * area(boxes).max(initial=0))))
     areas = np.append(area(boxes), 0)
@@ -69,4 +76,4 @@ def from_objects(record: Record) -> Sample:
     if not sure.any():
         return Sample(record, 0, MANY)
     fewest, most = min(int(sure.sum()), MANY), min(int(possible.sum()), MANY)
-    return Sample(record, fewest, most, boxes[possible] if fewest == most else None)
+    return Sample(record, fewest, most, _by_size(boxes[possible]), salient=fewest == most)

@@ -15,7 +15,7 @@ from sos_tf.outputs import MANY, MAX_BOXES
 # image: uint8 [height, width, 3]      extent: its height and width before any padding
 # counts: [5], 1 where a count is allowed
 # mask: uint8 [height, width]          has_mask: 0 or 1
-# boxes: [MAX_BOXES, 4] in 0..1        has_boxes: 0 or 1
+# boxes: [MAX_BOXES, 4] in 0..1        has_boxes: 1 if they are exactly the salient objects'
 Example = dict[str, tf.Tensor]
 Source = Callable[[tf.Tensor, tf.Tensor], Example]  # (index, seed)
 
@@ -42,7 +42,7 @@ def photos(samples: Sequence[Sample]) -> Source:
     labels = {
         "counts": tf.constant(counts),
         "boxes": tf.constant(boxes),
-        "has_boxes": tf.constant([float(s.boxes is not None) for s in samples]),
+        "has_boxes": tf.constant([float(s.salient) for s in samples]),
         "has_mask": tf.constant([float(s.record.blobs is not None or not s.most) for s in samples]),
     }
 

@@ -101,11 +101,11 @@ def _jpeg(content: tf.Tensor) -> list[tf.Tensor]:
 
 
 def _png(content: tf.Tensor) -> list[tf.Tensor]:
-    end = _find(content, b"IEND\xaeB`\x82")
-    whole = _has(content, 12, b"IHDR") & (_find(content, b"IDAT") < end) & (end < _length(content))
+    data, exif, end = (_find(content, name) for name in (b"IDAT", b"eXIf", b"IEND\xaeB`\x82"))
+    whole = _has(content, 12, b"IHDR") & (data < end) & (end < _length(content))
     height, width = _number(content, 20, 4), _number(content, 16, 4)
     within_libpng = tf.maximum(height, width) <= 1_000_000
-    return [whole & within_libpng, height, width, _find(content, b"eXIf") + 4]
+    return [whole & within_libpng, height, width, tf.where(exif < data, exif + 4, end)]
 
 
 def _webp(content: tf.Tensor) -> list[tf.Tensor]:

@@ -1,18 +1,27 @@
 """The transformer parts that the DINOv2 backbone and glance's heads share."""
 
 import keras
+import numpy as np
 from keras import layers
 
+from sos_tf.models.boxes import cell_centres
 from sos_tf.models.layers import Attention, RmsNorm, Tensor, register
+
+
+def _waves(shape: tuple[int, int, int], dtype: str) -> np.ndarray:
+    """Slow sines and cosines of x and y, from which attention can read places at once."""
+    _, tokens, width = shape
+    angles = (cell_centres(tokens - 1) - 0.5)[..., None] * np.geomspace(2, 16, width // 4)
+    waves = np.concatenate([np.sin(angles), np.cos(angles)], axis=-1).reshape(1, -1, width)
+    return np.pad(waves, [(0, 0), (1, 0), (0, 0)]).astype(dtype)
 
 
 @register
 class Positions(keras.layers.Layer):
-    """Adds a learned vector to each token."""
+    """Adds a learned vector to each token: one extra token, then a square grid's cells."""
 
     def build(self, input_shape: tuple[int, ...]) -> None:
-        start = keras.initializers.RandomNormal(stddev=0.2)
-        self.table = self.add_weight(name="table", shape=(1, *input_shape[1:]), initializer=start)
+        self.table = self.add_weight(name="table", shape=(1, *input_shape[1:]), initializer=_waves)
 
     def call(self, tokens: Tensor) -> Tensor:
         return tokens + self.table

@@ -15,6 +15,7 @@ import tqdm
 
 from sos_tf.data.pipeline import Example
 from sos_tf.exporting.conversion import to_tflite
+from sos_tf.extras import native_chatter_hidden
 from sos_tf.files import write_whole
 from sos_tf.inference.litert import runner
 
@@ -36,7 +37,9 @@ def extractor(backbone: keras.Model, has_gpu: bool) -> Extractor:
         return backbone.predict_on_batch  # type: ignore[no-any-return]
     spec = tf.TensorSpec((1, *backbone.input_shape[1:]), tf.uint8, "image")
     endpoint = (lambda image: backbone(tf.cast(image, tf.float32))), [spec]
-    run = runner(to_tflite(backbone, {"serving_default": endpoint}, "int8_weights"))
+    content = to_tflite(backbone, {"serving_default": endpoint}, "int8_weights")
+    with native_chatter_hidden():
+        run = runner(content)
 
     def extract(images: np.ndarray) -> Arrays:
         each = [run(image=image[None]) for image in images]

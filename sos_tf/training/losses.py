@@ -61,10 +61,11 @@ def map_within_boxes(logits: Tensor, boxes: Tensor) -> Tensor:
     return loss
 
 
-def box_loss(cell_boxes: Tensor, cell_logits: Tensor, boxes: Tensor) -> Tensor:
+def box_loss(cell_boxes: Tensor, cell_logits: Tensor, boxes: Tensor, salient: Tensor) -> Tensor:
     """Each cell learns the box whose bell curve is highest there, and that height as its score.
 
-    `boxes` is [batch, boxes, 4], padded with empty ones.
+    `boxes` is [batch, boxes, 4], padded with empty ones. Scores are learned only where `salient`
+    is 1, that is, where the boxes are known to be exactly the salient objects'.
     """
     cells = cell_boxes.shape[1]
     truth = ops.expand_dims(boxes, 1)
@@ -77,11 +78,11 @@ def box_loss(cell_boxes: Tensor, cell_logits: Tensor, boxes: Tensor) -> Tensor:
     owned = bells * ops.cast(bells >= target, "float32")
 
     misses = (ops.sigmoid(cell_logits) - target) ** 2 * _cross_entropy(cell_logits, target)
-    scoring = ops.sum(misses, _PIXELS) / (ops.sum(target, _PIXELS) + 4)
+    scoring = salient * ops.sum(misses, _PIXELS) / (ops.sum(target, _PIXELS) + 4)
     wanted = ops.matmul(owned, boxes) / (ops.sum(owned, axis=2, keepdims=True) + 1e-30)
     errors = 1 - overlap(cell_boxes, wanted) + ops.sum(ops.abs(cell_boxes - wanted), -1, True)
     weights = ops.sum(owned / (ops.sum(owned, axis=1, keepdims=True) + 1e-6), 2, keepdims=True)
-    return 4 * scoring + ops.sum(weights * errors, _PIXELS) / ops.maximum(ops.sum(real, _PIXELS), 1)
+    return 2 * scoring + ops.sum(weights * errors, _PIXELS) / ops.maximum(ops.sum(real, _PIXELS), 1)
 
 
 def losses(outputs: Tensors, batch: Tensors, kind: str, beta: float) -> Tensors:
@@ -97,9 +98,7 @@ def losses(outputs: Tensors, batch: Tensors, kind: str, beta: float) -> Tensors:
         parts["map"] = batch["has_mask"] * map_loss(kind, scores, mask, valid, beta)
     if "cell_boxes" in outputs:
         boxes, known = batch["boxes"], batch["has_boxes"]
-        parts["boxes"] = (
-            0.5 * known * box_loss(outputs["cell_boxes"], outputs["cell_logits"], boxes)
-        )
+        parts["boxes"] = box_loss(outputs["cell_boxes"], outputs["cell_logits"], boxes, known)
         parts["map"] += known * (1 - batch["has_mask"]) * map_within_boxes(scores, boxes)
     return parts
 

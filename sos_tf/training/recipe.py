@@ -60,7 +60,7 @@ class Recipe:
     pretrain_steps: int = _flag(0, "Weight updates of a first stage, on --pretrain_mix.")
     batch_size: int = _flag(32, "Examples a pass, over all devices.", span=_POSITIVE)
     accumulate: int = _flag(1, "Passes for each weight update.", span=_POSITIVE)
-    optimizer: str = _flag("adamw", "SGD has momentum 0.9.", choices=("adamw", "sgd"))
+    optimizer: str = _flag("adamw", "SGD has momentum 0.9.", choices=("adamw", "muon", "sgd"))
     learning_rate: float = _flag(1e-4, "The peak rate. Each stage starts its schedule anew.")
     decay_every: int = _flag(0, "Divide the rate by 10 this often. 0: warm-up and cosine decay.")
     weight_decay: float = _flag(0.0, "For SGD, Caffe's L2 term; otherwise decoupled decay.")

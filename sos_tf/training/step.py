@@ -10,16 +10,8 @@ from sos_tf.data.pipeline import Example
 from sos_tf.errors import UsageError
 from sos_tf.training.hardware import Hardware
 from sos_tf.training.losses import losses
+from sos_tf.training.optimizers import make_optimizer
 from sos_tf.training.recipe import Recipe
-
-
-def _optimizer(recipe: Recipe) -> keras.Optimizer:
-    rate, decay = recipe.learning_rate, recipe.weight_decay
-    if recipe.optimizer == "sgd":
-        return keras.optimizers.SGD(rate, momentum=0.9)
-    optimizer = keras.optimizers.AdamW(rate, weight_decay=decay, beta_2=0.99)
-    optimizer.exclude_from_weight_decay(var_names=["bias", "table"])
-    return optimizer
 
 
 class Stepper:
@@ -34,7 +26,7 @@ class Stepper:
         self._recipe, self._map_loss, self._strategy = recipe, map_loss, hardware.strategy
         self._weights = self._model.trainable_variables
         with hardware.scope():
-            self._optimizer = _optimizer(recipe)
+            self._optimizer = make_optimizer(recipe)
             if hardware.precision == "mixed_float16":
                 self._optimizer = keras.optimizers.LossScaleOptimizer(self._optimizer)
             self._optimizer.build(self._weights)

@@ -38,7 +38,7 @@ def test_box_loss_prefers_each_cells_own_box():
     boxes = np.float32([[[0, 0, 0.5, 1], [0.5, 0, 1, 1], [0, 0, 0, 0]]])
     side, logits = (cell_centres(16)[:, 0] > 0.5).astype(int), np.zeros((1, 16, 1), np.float32)
     right, swapped = (
-        float(losses.box_loss(boxes[:, s], logits, boxes)[0]) for s in (side, 1 - side)
+        float(losses.box_loss(boxes[:, s], logits, boxes, 1)[0]) for s in (side, 1 - side)
     )
     assert swapped - right == pytest.approx(2, abs=1e-3)  # No overlap, and two sides 0.5 off.
 
