@@ -81,7 +81,7 @@ class Batch:
     def run(
         self, model: Model, work: Callable[[Input, Prediction], dict[str, Any] | None]
     ) -> Iterator[Row]:
-        """Each photo's row, with the fields that `work` adds. Where it gives None, there is none."""
+        """Each photo's row with the fields that `work` adds, unless it returns None."""
 
         def finish(pair: tuple[Input, Prediction]) -> Row | None:
             source, prediction = pair

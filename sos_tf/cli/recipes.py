@@ -5,6 +5,7 @@ import importlib.resources
 import os
 import re
 from pathlib import Path
+from typing import Any
 
 from absl import flags
 
@@ -71,7 +72,8 @@ def parse_recipe(arguments: list[str], usage: str, values: flags.FlagValues) -> 
         raise UsageError(str(error)) from None
     if stray:
         raise UsageError(f"{stray[0]!r} is not a flag. Write --NAME=VALUE.")
-    chosen = {field.name: values[field.name].value for field in fields}
+    chosen: dict[str, Any] = {field.name: values[field.name].value for field in fields}
     for flag in ("workdir", "weights", "init", "exclude", "cache_dir"):
         chosen[flag] = os.path.expanduser(chosen[flag])  # noqa: PTH111  # Shells leave --x=~ alone.
-    return Recipe(**chosen | {"workdir": chosen["workdir"] or f"runs/{name or chosen['model']}"})
+    chosen["workdir"] = chosen["workdir"] or f"runs/{name or chosen['model']}"
+    return Recipe(**chosen)

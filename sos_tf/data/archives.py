@@ -35,7 +35,7 @@ class Contents:
         return max(found, key=lambda path: len(path.parts))
 
 
-class PublicBuilder(ItemBuilder, skip_registration=True):
+class PublicBuilder(ItemBuilder, skip_registration=True):  # type: ignore[call-arg]
     """A public data set. Its card and citation are the README.md and CITATIONS.bib beside it.
 
     Args:

@@ -18,7 +18,7 @@ STORED_SIDE = 1024  # No network needs more, and larger photos would starve trai
 _log = logging.getLogger(__name__)
 
 
-class ItemBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):
+class ItemBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type: ignore[call-arg]
     """Stores items as upright RGB photos with binary masks. VERSION is the format's version."""
 
     VERSION = tfds.core.Version("1.0.0")
@@ -84,7 +84,7 @@ def _tfds_boxes(boxes: np.ndarray) -> list[tfds.features.BBox]:
     return [tfds.features.BBox(ymin, xmin, ymax, xmax) for xmin, ymin, xmax, ymax in boxes.tolist()]
 
 
-class Photos(ItemBuilder, skip_registration=True):
+class Photos(ItemBuilder, skip_registration=True):  # type: ignore[call-arg]
     """Items that are already listed, such as those of a user's folder."""
 
     def __init__(self, items: list[Item], **kwargs: Any) -> None:

@@ -130,14 +130,12 @@ def show(example: Example, seed: tf.Tensor, view: View) -> Example:
     mask = tf.image.resize(example["mask"][top:bottom, left:right, None], size)
     whole, start, kept = (tf.tile(x[::-1], [2]) for x in (whole, start, kept))
     boxes = tf.clip_by_value((example["boxes"] * whole - start) / kept, 0, 1)
-    plain = image, to_bytes(mask)[..., 0], boxes
+    mask = to_bytes(mask)[..., 0]
+    mirrored = tf.gather(boxes, [2, 1, 0, 3], axis=1) * [-1, 1, -1, 1] + [1, 0, 1, 0]
     image, mask, boxes = tf.cond(
         tf.logical_and(view.flip, draws[4] < 0.5),
-        lambda: (
-            *(tf.reverse(x, [1]) for x in plain[:2]),
-            1 - tf.gather(boxes, [2, 1, 0, 3], axis=1),
-        ),
-        lambda: plain,
+        lambda: (tf.reverse(image, [1]), tf.reverse(mask, [1]), mirrored),
+        lambda: (image, mask, boxes),
     )
     return example | {"image": image, "mask": mask, "boxes": boxes, "extent": tf.shape(mask)}
 

@@ -99,7 +99,7 @@ def saved_model_endpoints(
     @tf.function(input_signature=[encoded], autograph=False)
     def each(image_bytes: tf.Tensor) -> Tensors:
         specs = {name: tf.TensorSpec.from_tensor(x) for name, x in unreadable().items()}
-        return tf.map_fn(answer, image_bytes, fn_output_signature=specs, parallel_iterations=4)  # type: ignore[no-any-return]
+        return tf.map_fn(answer, image_bytes, fn_output_signature=specs, parallel_iterations=4)
 
     def serving_default(image_bytes: tf.Tensor) -> Tensors:
         return {name: x for name, x in each(image_bytes).items() if name not in _DETAILS}

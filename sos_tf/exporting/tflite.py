@@ -88,8 +88,8 @@ def convert(
             yield "serving_default", {"image": image[None]}
             if "resize_map" in endpoints:
                 levels = np.linspace(0, 1, image[..., 0].size, dtype=np.float32)
-                inputs = {"saliency": levels.reshape(1, *image.shape[:2]), "size": np.int32([9, 9])}  # type: ignore[arg-type]
-                yield "resize_map", inputs
+                saliency, size = levels.reshape(1, *image.shape[:2]), np.array([9, 9], np.int32)
+                yield "resize_map", {"saliency": saliency, "size": size}
 
     file = io.BytesIO(to_tflite(network, endpoints, variant, calibration()))
     with zipfile.ZipFile(file, "a") as attached:

@@ -25,7 +25,7 @@ def best_crop(
     if not (0 < aspect < np.inf and (margin is None or 0 <= margin < np.inf)):
         raise UsageError("The aspect ratio must be above 0, and the margin not below 0.")
     weights = np.where(subject >= 0.1, subject, 0) if subject.max() >= 0.5 else 0 * subject
-    spans = [_span((subject >= 0.5).any(axis), side) for axis, side in enumerate(size)]
+    spans = [_span(subject.max(axis) >= 0.5, side) for axis, side in enumerate(size)]
     height = min(size[1], size[0] / aspect)
     if margin is not None and weights.any():
         (left, right), (top, bottom) = spans

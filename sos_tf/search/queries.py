@@ -65,8 +65,9 @@ def parse(text: str, own_tags: Collection[str] = ()) -> Query:
         return Query(counts, tag)
     parts = [tag for part in rest.split() if (tag := _lookup(part, words))]
     close = difflib.get_close_matches(inflection.singularize(rest), words, n=5, cutoff=0)
+    nearest = ", ".join(dict.fromkeys(parts + close))
     raise UsageError(
-        f"{rest!r} is not a known word. The nearest are: {', '.join(dict.fromkeys(parts + close))}. "
+        f"{rest!r} is not a known word. The nearest are: {nearest}. "
         "Use --like=PHOTO, or teach it with `sos-tf tag`."
     )
 

@@ -32,7 +32,10 @@ def ranked(
     examples = store.examples(query.tag or "") if like is None else like[None]
     column = "embedding" if len(examples) else "NULL"
     cursor = store.db.execute(f"SELECT path, scores, neighbours, {column} FROM photos")
-    paths, score_blobs, neighbour_blobs, similarities = [], [], [], []
+    paths: list[bytes] = []
+    score_blobs: list[bytes] = []
+    neighbour_blobs: list[bytes] = []
+    similarities = []
     while rows := cursor.fetchmany(_CHUNK):
         names, scores, neighbours, embeddings = zip(*rows, strict=True)
         paths += names

@@ -1,4 +1,4 @@
-"""Makes count scores fair to rare counts: one temperature and five biases, fitted on held-out data."""
+"""Makes count scores fair to rare counts: a temperature and five biases from held-out data."""
 
 import keras
 import numpy as np

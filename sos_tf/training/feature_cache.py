@@ -34,7 +34,7 @@ def extractor(backbone: keras.Model, has_gpu: bool) -> Extractor:
     from the very features that they get in the default export.
     """
     if has_gpu:
-        return backbone.predict_on_batch  # type: ignore[no-any-return]
+        return backbone.predict_on_batch
     spec = tf.TensorSpec((1, *backbone.input_shape[1:]), tf.uint8, "image")
     endpoint = (lambda image: backbone(tf.cast(image, tf.float32))), [spec]
     content = to_tflite(backbone, {"serving_default": endpoint}, "int8_weights")
@@ -103,7 +103,7 @@ class FeatureCache:
 
 
 def _quantized(features: Arrays) -> Arrays:
-    stored = {}
+    stored: Arrays = {}
     for name, values in features.items():
         scale = np.abs(values).max(axis=-1, keepdims=True) / 127 + 1e-12
         stored |= {name: np.rint(values / scale).astype(np.int8), f"{name}_scale": scale}

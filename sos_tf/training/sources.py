@@ -38,7 +38,9 @@ class Sources:
         }
         if all(r.count is None and r.blobs is None for r in self._sets.get("dataset", [])):
             raise DataError(f"{recipe.dataset} has no labels. A data set folder holds {FORMS}.")
-        self._held_out = {f: self._validation(f) for f in ("dataset", "masks") if f in self._sets}
+        self._held_out: dict[str, list[Record]] = {
+            f: self._validation(f) for f in ("dataset", "masks") if f in self._sets
+        }
         self._objects = {photo_key(r.name): r for r in self._sets.get("boxes", [])}
 
     def fingerprint(self) -> str:

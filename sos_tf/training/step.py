@@ -64,7 +64,7 @@ class Stepper:
         """The model's outputs."""
         inputs = self._model.input
         fed = {name: batch[name] for name in inputs} if isinstance(inputs, dict) else batch["image"]
-        return self._model(fed, training=training)  # type: ignore[no-any-return]
+        return self._model(fed, training=training)
 
     def _differentiate(self, batch: Example) -> tuple[list[tf.Tensor], Example]:
         recipe = self._recipe

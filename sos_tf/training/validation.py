@@ -42,7 +42,8 @@ def validate(
             small = ("counts", "count_logits", "boxes", "has_boxes", "proposals")
             rows.append({name: arrays[name][i].copy() for name in small if name in arrays})
 
-    figures, fitted = {}, None
+    figures: dict[str, Any] = {}
+    fitted = None
     if maps.photos:
         figures |= {name: maps.result()[name] for name in ("max_f", "mae")}
     if rows and "count_logits" in rows[0]:

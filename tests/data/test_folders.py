@@ -30,7 +30,7 @@ def labels(folder, text):
     "text",
     [
         CLEAN,
-        "\ufeffImage;COUNT;Split\r\nimages\\a.jpg;1,0;Train\r\n;;\r\n\r\nimages/é b.jpg;4+;TEST\r\n",
+        "\ufeffImage;COUNT;Split\r\nimages\\a.jpg;1,0;Train\r\n;;\r\n\r\né b.jpg;4+;TEST\r\n",
         'My photos\n\nsplit\tnote\tcount\timage\n\tx\t 1 \ta.jpg\ntest\t\t7\t"e\u0301 b.jpg"\n',
     ],
 )

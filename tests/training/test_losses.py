@@ -11,20 +11,20 @@ ALL = np.ones((1, 2, 2), np.float32)
 def test_weighted_smooth_l1_by_hand():
     # Errors .5, 2, 0, .2 cost .125, 1.5, 0, .02. One pixel of four is salient, so N-/N+ is 3.
     loss = losses.weighted_smooth_l1(SCORES, np.float32([[[1, 0], [0, 0]]]), ALL, beta=2)
-    assert loss[0] == pytest.approx((1.645 + 2 * 3 * 0.125) / 4)
+    assert loss.numpy() == pytest.approx((1.645 + 2 * 3 * 0.125) / 4)
 
 
 def test_an_empty_or_full_mask_has_no_extra_term():
-    assert losses.weighted_smooth_l1(SCORES, 0 * ALL, ALL, 2)[0] == pytest.approx(1.645 / 4)
-    assert losses.weighted_smooth_l1(SCORES, ALL, ALL, 2)[0] == pytest.approx(1.825 / 4)
+    assert losses.weighted_smooth_l1(SCORES, 0 * ALL, ALL, 2).numpy() == pytest.approx(1.645 / 4)
+    assert losses.weighted_smooth_l1(SCORES, ALL, ALL, 2).numpy() == pytest.approx(1.825 / 4)
 
 
 @pytest.mark.parametrize("kind", ["smooth_l1", "euclidean", "cross_entropy", "cross_entropy_iou"])
 def test_padding_changes_no_map_loss(kind):
     mask, margins = np.float32([[[1, 0], [1, 0]]]), [(0, 0), (0, 1), (0, 3)]
     padded = np.pad(SCORES, margins, constant_values=9), np.pad(mask, margins), np.pad(ALL, margins)
-    assert losses.map_loss(kind, *padded, 1)[0] == pytest.approx(
-        losses.map_loss(kind, SCORES, mask, ALL, 1)[0]
+    assert losses.map_loss(kind, *padded, 1).numpy() == pytest.approx(
+        losses.map_loss(kind, SCORES, mask, ALL, 1).numpy()
     )
 
 

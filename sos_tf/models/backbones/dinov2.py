@@ -50,7 +50,7 @@ def _positions(tensors: Tensors) -> np.ndarray:
     side = round((len(table) - 1) ** 0.5)
     planes = table[1:].T.reshape(-1, side, side)
     size, bicubic = (_GRID, _GRID), Image.Resampling.BICUBIC
-    grid = np.stack([np.ravel(Image.fromarray(p).resize(size, bicubic)) for p in planes], axis=1)
+    grid = np.stack([np.array(Image.fromarray(p).resize(size, bicubic)).ravel() for p in planes], 1)
     return np.concatenate([table[:1] + tensors["embeddings.cls_token"][0], grid])[None]
 
 
