@@ -6,9 +6,6 @@ python -m benchmarks.speed PHOTO_FOLDER --peer=u2netp.tflite [--model=M ...]
 import argparse
 import functools
 import itertools
-import os
-import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable, Sequence
@@ -36,17 +33,6 @@ def medians(tasks: dict[str, Task], photos: Sequence[Path]) -> dict[str, float]:
                 task(photo)
                 times[name].append(1000 * (time.perf_counter() - start))
     return {name: float(np.median(values)) for name, values in times.items()}
-
-
-def command(*arguments: object) -> str:
-    """The time and peak memory of a whole `sos-tf` process."""
-    start = time.perf_counter()
-    program = Path(sys.executable).with_name("sos-tf")
-    process = subprocess.Popen([program, *map(str, arguments)], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit(f"sos-tf {arguments[0]} failed.")
-    return f"{time.perf_counter() - start:.2f} s, {usage.ru_maxrss / 1024:.0f} MB"
 
 
 def resized(photos: Sequence[Path], size: tuple[int, int], folder: Path) -> list[Path]:

@@ -1,6 +1,5 @@
 """sos-tf composites"""
 
-import dataclasses
 from pathlib import Path
 
 from absl import flags
@@ -19,7 +18,7 @@ def run(arguments: list[str]) -> int:
     from sos_tf.files import replacing
     from sos_tf.training.contact_sheet import contact_sheet
 
-    sheet = contact_sheet(dataclasses.replace(recipe, dataset=recipe.masks or recipe.dataset))
+    sheet = contact_sheet(recipe)
     with replacing(Path(values.output).expanduser()) as aside:
         sheet.save(aside)
     print(values.output)

@@ -5,7 +5,7 @@ import functools
 import tensorflow as tf
 
 from sos_tf.data.resizing import network_shape, resize, to_bytes
-from sos_tf.exporting.headers import Header
+from sos_tf.exporting.headers import Header, png_has_alpha
 from sos_tf.images import BACKGROUND, DRAFT_MARGIN, Size
 
 _RATIOS = (1, 2, 4, 8)
@@ -37,6 +37,15 @@ def _on_background(image: tf.Tensor) -> tf.Tensor:
     return tf.cond(opaque, lambda: image[..., :3], blend)
 
 
+def _png(content: tf.Tensor) -> tf.Tensor:
+    # Asked for four channels, TensorFlow makes an opaque PNG of under 8 bits nearly transparent.
+    return tf.cond(
+        png_has_alpha(content),
+        lambda: _on_background(tf.io.decode_png(content, channels=4)),
+        lambda: tf.io.decode_png(content, channels=3),
+    )
+
+
 def _upright(image: tf.Tensor, orientation: tf.Tensor) -> tf.Tensor:
     image = tf.cond(orientation > 4, lambda: tf.transpose(image, [1, 0, 2]), lambda: image)
     turn = (orientation - 1) % 4
@@ -56,7 +65,7 @@ def decode(
         tf.cast(header.format, tf.int32),
         [
             lambda: _jpeg(content, stored, tf.where(sideways, wanted[::-1], wanted)),
-            lambda: _on_background(tf.io.decode_png(content, channels=4)),
+            lambda: _png(content),
         ],
         lambda: _on_background(tf.io.decode_image(content, expand_animations=False)),
     )

@@ -108,6 +108,11 @@ def _png(content: tf.Tensor) -> list[tf.Tensor]:
     return [whole & within_libpng, height, width, tf.where(exif < data, exif + 4, end)]
 
 
+def png_has_alpha(content: tf.Tensor) -> tf.Tensor:
+    """Whether a PNG has an alpha channel or a transparent colour."""
+    return (_number(content, 25, 1) >= 4) | (_find(content, b"tRNS") < _find(content, b"IDAT"))
+
+
 def _webp(content: tf.Tensor) -> list[tf.Tensor]:
     def little(start: int, size: int) -> tf.Tensor:
         return _number(content, start, size, little=True)

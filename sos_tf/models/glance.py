@@ -44,7 +44,8 @@ def _map_scores(image: Tensor, features: Tensor, cells: Tensor) -> Tensor:
     grid = layers.Reshape((*features.shape[1:3], _WIDTH))(cells)
     x = layers.Concatenate()([grid, _conv(features, _WIDTH // 2, "shape", 1)])
     x = PixelShuffle(2)(_conv(x, 4 * 48, "quarters", 1))
-    x = layers.Resizing(height // 4, width // 4)(_conv(x, _DETAIL, "coarse"))
+    # In float32, as XLA cannot compile this layer's gradient in half precision.
+    x = layers.Resizing(height // 4, width // 4, dtype="float32")(_conv(x, _DETAIL, "coarse"))
     edges = _conv(_conv(imagenet_normalize(image), _DETAIL, "edges1", 6, 4), _DETAIL, "edges2")
     # A product lets the cells say which side of an edge is the object.
     gates = layers.Conv2D(_DETAIL, 1, activation="tanh", name="gates")(x)

@@ -1,6 +1,9 @@
 """Shows the composites that a recipe trains on."""
 
+import dataclasses
+
 import numpy as np
+import tensorflow as tf
 from PIL import Image, ImageDraw
 
 from sos_tf.data import pipeline, sampling
@@ -11,12 +14,17 @@ from sos_tf.training.sources import Sources
 _COLUMNS, _ROWS = 6, 4
 
 
+def composites(recipe: Recipe, number: int) -> tf.data.Dataset:
+    """A recipe's composites, unaugmented. Only its --masks and --backgrounds are read."""
+    sources = Sources(dataclasses.replace(recipe, dataset=recipe.masks or recipe.dataset, boxes=""))
+    name, rng = "composites", np.random.default_rng(recipe.seed)
+    rows = sampling.plan({name: 1}, {name: sources.weights(name)}, number, rng)
+    return pipeline.examples([sources.loader(name)], rows, pipeline.View(SIDE))
+
+
 def contact_sheet(recipe: Recipe) -> Image.Image:
     """Composites with their counts and boxes, each with its mask in a corner."""
-    sources, name = Sources(recipe), "composites"
-    rng = np.random.default_rng(recipe.seed)
-    rows = sampling.plan({name: 1}, {name: sources.weights(name)}, _COLUMNS * _ROWS, rng)
-    examples = pipeline.examples([sources.loader(name)], rows, pipeline.View(SIDE))
+    examples = composites(recipe, _COLUMNS * _ROWS)
     sheet = Image.new("RGB", (_COLUMNS * SIDE, _ROWS * SIDE))
     for number, example in enumerate(examples.as_numpy_iterator()):
         tile = Image.fromarray(example["image"])

@@ -103,6 +103,25 @@ def losses(outputs: Tensors, batch: Tensors, kind: str, beta: float) -> Tensors:
     return parts
 
 
+def imitation(outputs: Tensors, teacher: Tensors, batch: Tensors) -> Tensor:
+    """Holds each of glance's outputs to a teacher's, on examples with no label for that output.
+
+    Without it, fine-tuning on counts alone would wear away the map and the boxes.
+    """
+    counts = ops.softmax(teacher["count_logits"] - 1e4 * (1 - batch["counts"]))
+    count = -ops.sum(counts * ops.log_softmax(outputs["count_logits"]), axis=-1)
+    unsure = ops.cast(ops.sum(batch["counts"], axis=-1) > 1, "float32")
+    maps = _cross_entropy(outputs["map_scores"], ops.sigmoid(teacher["map_scores"]))
+    found = ops.sigmoid(teacher["cell_logits"])
+    sides = ops.sum(ops.abs(outputs["cell_boxes"] - teacher["cell_boxes"]), -1, keepdims=True)
+    cells = _cross_entropy(outputs["cell_logits"], found) + 2 * found * sides
+    return (
+        0.3 * unsure * count
+        + 3 * (1 - batch["has_mask"]) * ops.mean(maps, _PIXELS)
+        + (1 - batch["has_boxes"]) * ops.sum(cells, _PIXELS) / (ops.sum(found, _PIXELS) + 4)
+    )
+
+
 def _valid(extent: Tensor, height: Tensor, width: Tensor) -> Tensor:
     rows = ops.cast(ops.arange(height, dtype="int32") < extent[:, :1], "float32")
     columns = ops.cast(ops.arange(width, dtype="int32") < extent[:, 1:], "float32")

@@ -9,22 +9,34 @@ import tensorflow as tf
 from sos_tf.data.pipeline import Example
 from sos_tf.errors import UsageError
 from sos_tf.training.hardware import Hardware
-from sos_tf.training.losses import losses
+from sos_tf.training.losses import imitation, losses
 from sos_tf.training.optimizers import make_optimizer
 from sos_tf.training.recipe import Recipe
+
+
+def _outputs(network: keras.Model, batch: Example, training: bool) -> Example:
+    heads = network.get_layer("heads")
+    if heads.input.keys() <= batch.keys():
+        return heads({name: batch[name] for name in heads.input}, training=training)
+    return network(batch["image"], training=training)
 
 
 class Stepper:
     """Trains `network`, or only its heads when the batches hold cached features."""
 
     def __init__(
-        self, network: keras.Model, recipe: Recipe, map_loss: str, hardware: Hardware
+        self,
+        network: keras.Model,
+        recipe: Recipe,
+        map_loss: str,
+        hardware: Hardware,
+        teacher: keras.Model | None = None,
     ) -> None:
         if recipe.batch_size % hardware.strategy.num_replicas_in_sync:
             raise UsageError("--batch_size must be a multiple of the number of devices.")
-        self._model = network.get_layer("heads") if recipe.cached_examples else network
+        self._network, self._teacher = network, teacher
         self._recipe, self._map_loss, self._strategy = recipe, map_loss, hardware.strategy
-        self._weights = self._model.trainable_variables
+        self._weights = network.trainable_variables
         with hardware.scope():
             self._optimizer = make_optimizer(recipe)
             if hardware.precision == "mixed_float16":
@@ -39,7 +51,7 @@ class Stepper:
                 )
                 for weight in self._weights * (recipe.accumulate > 1)
             ]
-        self._dropouts = [v for v in self._model.variables if v.name == "seed_generator_state"]
+        self._dropouts = [v for v in network.variables if v.name == "seed_generator_state"]
         self._gradients = tf.function(
             self._differentiate, jit_compile=hardware.xla, autograph=False
         )
@@ -60,16 +72,18 @@ class Stepper:
         parts = [self._pass(batches, number == passes - 1) for number in range(passes)]
         return {name: sum(float(part[name]) for part in parts) for name in parts[0]}
 
-    def forward(self, batch: Example, training: bool = False) -> Example:
-        """The model's outputs."""
-        inputs = self._model.input
-        fed = {name: batch[name] for name in inputs} if isinstance(inputs, dict) else batch["image"]
-        return self._model(fed, training=training)
+    def forward(self, batch: Example) -> Example:
+        """The network's outputs, without dropout."""
+        return _outputs(self._network, batch, training=False)
 
     def _differentiate(self, batch: Example) -> tuple[list[tf.Tensor], Example]:
         recipe = self._recipe
+        taught = self._teacher and _outputs(self._teacher, batch, training=False)
         with tf.GradientTape() as tape:
-            parts = losses(self.forward(batch, training=True), batch, self._map_loss, recipe.beta)
+            outputs = _outputs(self._network, batch, training=True)
+            parts = losses(outputs, batch, self._map_loss, recipe.beta)
+            if taught:
+                parts["imitation"] = imitation(outputs, taught, batch)
             # Replicas' gradients are summed, so each is scaled by the global batch.
             examples = recipe.batch_size * recipe.accumulate
             parts = {name: tf.reduce_sum(part) / examples for name, part in parts.items()}

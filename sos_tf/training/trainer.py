@@ -38,11 +38,16 @@ def train(recipe: Recipe) -> Path:
     network = _starting_network(recipe, architecture)
     sources = Sources(recipe)
     feed = Feed(recipe, sources, network, hardware)
-    with hardware.scope():
-        working = architecture.build()
-    working.set_weights(network.get_weights())
+
+    def copy() -> keras.Model:
+        with hardware.scope():
+            twin = architecture.build()
+        twin.set_weights(network.get_weights())
+        return twin
+
+    working, teacher = copy(), copy() if recipe.init and "proposals" in network.output else None
     _freeze(working.get_layer("backbone"), recipe.freeze)
-    stepper = Stepper(working, recipe, architecture.map_loss, hardware)
+    stepper = Stepper(working, recipe, architecture.map_loss, hardware, teacher)
 
     folder.claim(sources.fingerprint())
     _log.info("Training %s in %s, XLA %s", recipe.model, hardware.precision, hardware.xla)

@@ -53,7 +53,7 @@ def files():
             yield oriented(PICTURE, orientation, format, "<>"[orientation % 2])
     yield from (content for content, _ in modes(PICTURE).values())
     yield from (encode(PICTURE, format) for format in ("BMP", "WEBP"))
-    yield encode(PICTURE.convert("1"), "PNG")
+    yield from (encode(image, "PNG") for image in (PICTURE.convert("1"), PICTURE.quantize(4)))
     yield encode(PICTURE, "JPEG", progressive=True) + b"a video after the photo"
     yield oriented(Image.open(COFFEE).resize((1500, 1000)), 6)
 

@@ -82,7 +82,7 @@ def test_changed_photos_do_not_resume_a_run(cli, tmp_path):
 
 
 def test_a_non_finite_loss_keeps_the_last_good_checkpoint(cli, tmp_path):
-    wild = ["--optimizer=sgd", "--learning_rate=1e12", "--checkpoint_seconds=0", "--steps=20"]
+    wild = ["--optimizer=sgd", "--weight_decay=1e12", "--checkpoint_seconds=0", "--steps=20"]
     status, _, error = cli("train", *SMALL, *wild, f"--workdir={tmp_path}")
     assert (status, "is kept" in error) == (1, True)
     assert all(np.isfinite(x).all() for name, x in checkpoint(tmp_path).items() if name != "best")
@@ -123,7 +123,7 @@ def photos(size):
 
 
 def test_accumulation_equals_a_larger_batch():
-    common = {"input_size": 32, "optimizer": "sgd", "weight_decay": 0.1, "learning_rate": 0.1}
+    common = {"input_size": 32, "optimizer": "sgd", "weight_decay": 0.1, "learning_rate": 1}
     whole = stepped(Recipe(batch_size=8, **common), photos(32).batch(8))
     halves = stepped(Recipe(batch_size=4, accumulate=2, **common), photos(32).batch(4))
     assert np.abs(whole).max() > 1e-3
