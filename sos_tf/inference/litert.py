@@ -15,15 +15,33 @@ from sos_tf.locations import MODEL_INFO
 from sos_tf.outputs import ModelInfo
 
 
-def runner(content: bytes, threads: int | None = None) -> Any:
-    """A callable over a .tflite file's main signature, for one thread at a time."""
-    interpreter = Interpreter(model_content=content, num_threads=threads or default_threads())
-    interpreter.allocate_tensors()
-    return interpreter.get_signature_runner("serving_default")
+class Interpreters:
+    """Keeps an interpreter for each caller that is at work, since one cannot be shared."""
+
+    def __init__(self, content: bytes, threads: int) -> None:
+        self._content = content
+        self._idle: dict[int, list[Any]] = collections.defaultdict(list)
+        with native_chatter_hidden():  # LiteRT announces its first interpreter.
+            self._idle[threads].append(self._runner(threads))
+
+    def _runner(self, threads: int) -> Any:
+        interpreter = Interpreter(model_content=self._content, num_threads=threads)
+        interpreter.allocate_tensors()
+        return interpreter.get_signature_runner("serving_default")
+
+    def run(self, pixels: np.ndarray, threads: int) -> Arrays:
+        """The main signature's outputs for one image, as a batch of one."""
+        try:
+            runner = self._idle[threads].pop()
+        except IndexError:
+            runner = self._runner(threads)
+        outputs: Arrays = runner(image=pixels[None])
+        self._idle[threads].append(runner)
+        return outputs
 
 
 class LiteRuntime:
-    """Keeps an interpreter for each caller that is at work, since one cannot be shared."""
+    """Runs a file that `sos-tf export` wrote."""
 
     def __init__(self, content: bytes, name: str = "The model", threads: int | None = None) -> None:
         try:
@@ -31,17 +49,8 @@ class LiteRuntime:
                 self.info = ModelInfo.from_json(attached.read(MODEL_INFO))
         except (zipfile.BadZipFile, KeyError):
             raise DataError(f"{name} is damaged, or was not made by `sos-tf export`.") from None
-        self._content = content
-        self._idle: dict[int, list[Any]] = collections.defaultdict(list)
-        threads = threads or default_threads()
-        with native_chatter_hidden():  # LiteRT announces its first interpreter.
-            self._idle[threads].append(runner(content, threads))
+        self._interpreters = Interpreters(content, threads or default_threads())
 
     def __call__(self, pixels: np.ndarray, threads: int) -> Arrays:
-        try:
-            run = self._idle[threads].pop()
-        except IndexError:
-            run = runner(self._content, threads)
-        outputs = run(image=pixels[None])
-        self._idle[threads].append(run)
+        outputs = self._interpreters.run(pixels, threads)
         return {name: outputs[name][0] for name in self.info.outputs}

@@ -15,11 +15,11 @@ import tqdm
 
 from sos_tf.data.pipeline import Example
 from sos_tf.exporting.conversion import to_tflite
-from sos_tf.extras import native_chatter_hidden
 from sos_tf.files import write_whole
-from sos_tf.inference.litert import runner
+from sos_tf.inference.litert import Interpreters
+from sos_tf.inference.runtime import Arrays, default_threads
+from sos_tf.parallel import ordered_map
 
-Arrays = dict[str, np.ndarray]
 Extractor = Callable[[np.ndarray], Arrays]
 
 FORMAT_VERSION = 1
@@ -38,11 +38,10 @@ def extractor(backbone: keras.Model, has_gpu: bool) -> Extractor:
     spec = tf.TensorSpec((1, *backbone.input_shape[1:]), tf.uint8, "image")
     endpoint = (lambda image: backbone(tf.cast(image, tf.float32))), [spec]
     content = to_tflite(backbone, {"serving_default": endpoint}, "int8_weights")
-    with native_chatter_hidden():
-        run = runner(content)
+    interpreters, workers = Interpreters(content, 1), default_threads()
 
     def extract(images: np.ndarray) -> Arrays:
-        each = [run(image=image[None]) for image in images]
+        each = list(ordered_map(lambda image: interpreters.run(image, 1), images, workers))
         return {name: np.concatenate([outputs[name] for outputs in each]) for name in each[0]}
 
     return extract

@@ -51,6 +51,8 @@ class Feed:
         self._extractor = functools.cache(
             lambda: extractor(network.get_layer("backbone"), hardware.has_gpu)
         )
+        seen = recipe.steps * recipe.batch_size * recipe.accumulate
+        self._cached = min(recipe.cached_examples, seen)
         self._held_out = sources.validation("dataset")
         if "saliency" in network.output:
             self._held_out += sources.validation("masks")
@@ -120,12 +122,16 @@ class Feed:
         recipe = self._recipe
         if not recipe.cache_dir:
             return Path(recipe.workdir) / "features"
-        key = [self._sources.fingerprint(), *(getattr(recipe, name) for name in _CACHE_FIELDS)]
+        key = [
+            self._sources.fingerprint(),
+            self._cached,
+            *(getattr(recipe, name) for name in _CACHE_FIELDS),
+        ]
         return Path(recipe.cache_dir) / hashlib.sha256(repr(key).encode()).hexdigest()[:16]
 
     @functools.cached_property
     def _cache(self) -> FeatureCache:
         ((_, mix),) = self._recipe.stages()
-        rows = self._plan(0, self._recipe.cached_examples)
+        rows = self._plan(0, self._cached)
         cache = FeatureCache(self._cache_folder() / "training", len(rows))
         return cache.fill(lambda start: self._examples(mix, rows[start:]), self._extractor)

@@ -56,8 +56,10 @@ class Recipe:
     cached_examples: int = _flag(0, "With a frozen backbone, run it once on this many examples.")
     cache_dir: str = _flag("", "Keep cached features here for other runs.", decides=False)
 
-    steps: int = _flag(1000, "Weight updates of the main stage.")
-    pretrain_steps: int = _flag(0, "Weight updates of a first stage, on --pretrain_mix.")
+    steps: int = _flag(1000, "Weight updates in all.", span=_POSITIVE)
+    pretrain_share: float = _flag(
+        0.0, "Share of the steps spent first on --pretrain_mix.", span=_SHARE
+    )
     batch_size: int = _flag(32, "Examples a pass, over all devices.", span=_POSITIVE)
     accumulate: int = _flag(1, "Passes for each weight update.", span=_POSITIVE)
     optimizer: str = _flag("adamw", "SGD has momentum 0.9.", choices=("adamw", "muon", "sgd"))
@@ -92,25 +94,26 @@ class Recipe:
                 )
             if not isinstance(value, str) and not low <= value <= high:
                 raise UsageError(f"--{field.name} must be from {low} to {high}, not {value}.")
-        if not self.stages():
-            raise UsageError("--steps must be at least 1.")
+        self.stages()  # Checks the mixes.
         if self.fold >= self.folds:
             raise UsageError(f"--fold must be under --folds={self.folds}.")
         if self.min_crop > self.max_crop:
             raise UsageError("--min_crop must not be over --max_crop.")
-        if self.cached_examples and (self.freeze != "backbone" or self.pretrain_steps):
-            raise UsageError("--cached_examples needs --freeze=backbone and no --pretrain_steps.")
+        if self.cached_examples and (self.freeze != "backbone" or self.pretrain_share):
+            raise UsageError("--cached_examples needs --freeze=backbone and no --pretrain_share.")
 
     def stages(self) -> list[tuple[int, dict[str, float]]]:
         """The steps and the mix of sources of each stage."""
-        stages = [(self.pretrain_steps, self.pretrain_mix), (self.steps, self.mix)]
+        first = round(self.steps * self.pretrain_share)
+        stages = [(first, self.pretrain_mix), (self.steps - first, self.mix)]
         return [(steps, _parse_mix(mix)) for steps, mix in stages if steps]
 
     def rate_at(self, step: int) -> float:
         """The learning rate of a step, counted from 0 over both stages."""
-        first = step < self.pretrain_steps
-        steps = self.pretrain_steps if first else self.steps
-        step -= 0 if first else self.pretrain_steps
+        for steps, _ in self.stages():
+            if step < steps:
+                break
+            step -= steps
         if self.decay_every:
             return self.learning_rate * 0.1 ** (step // self.decay_every)
         warm_up = min(1, (step + 1) / (0.05 * steps))

@@ -104,7 +104,7 @@ class _Loop:
 
     def run(self) -> None:
         """Takes the remaining steps."""
-        start, total = 0, self._recipe.pretrain_steps + self._recipe.steps
+        start, total = 0, self._recipe.steps
         for stage, (steps, _) in enumerate(self._recipe.stages()):
             if self._step < start + steps:
                 self._run_stage(stage, start, start + steps, total)

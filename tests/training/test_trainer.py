@@ -34,7 +34,7 @@ def test_every_model_learns(model, figure, least, tiny_run):
 
 
 def test_a_killed_run_resumes_to_the_same_weights(cli, tmp_path):
-    stages = ["--masks=shapes", "--backgrounds=shapes", "--pretrain_steps=30", "--steps=30"]
+    stages = ["--masks=shapes", "--backgrounds=shapes", "--pretrain_share=0.5", "--steps=60"]
     recipe = [*SMALL, *stages, "--accumulate=2", "--checkpoint_seconds=0"]
     assert cli("train", *recipe, f"--workdir={tmp_path / 'whole'}")[0] == 0
 
@@ -185,5 +185,5 @@ def test_wrong_flags(flag):
 
 
 def test_each_stage_has_its_own_schedule():
-    recipe = Recipe(pretrain_steps=4, steps=4, decay_every=2, learning_rate=1)
+    recipe = Recipe(pretrain_share=0.5, steps=8, decay_every=2, learning_rate=1)
     assert [recipe.rate_at(step) for step in range(8)] == [1, 1, 0.1, 0.1] * 2
