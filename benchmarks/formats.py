@@ -1,6 +1,6 @@
 """Size, latency, accuracy and agreement of a model's exports.
 
-python -m benchmarks.formats KERAS_MODEL EXPORT... --dataset=FOLDER [--dataset=FOLDER] [--photos=200]
+python -m benchmarks.formats KERAS_MODEL EXPORT... --dataset=FOLDER... [--photos=200]
 """
 
 import argparse

@@ -63,8 +63,8 @@ def main(source: str, number: str = "10000") -> None:
         with sqlite3.connect(root / "index.sqlite") as db:  # More rows, under other spellings.
             for copy in range(1, _INDEXED // total):
                 db.execute(
-                    "INSERT INTO photos SELECT NULL, CAST(? || path AS BLOB), stamp, digest, scores,"
-                    " neighbours, embedding FROM photos ORDER BY id LIMIT ?",
+                    "INSERT INTO photos SELECT NULL, CAST(? || path AS BLOB), stamp, digest,"
+                    " scores, neighbours, embedding FROM photos ORDER BY id LIMIT ?",
                     ["./" * copy, total],
                 )
         timed(f"search {_INDEXED} photos", "search", "two dogs", folder, index)

@@ -1,6 +1,5 @@
 """sos-tf evaluate"""
 
-import json
 from typing import TYPE_CHECKING
 
 from sos_tf.cli import options
@@ -61,7 +60,7 @@ def run(arguments: list[str]) -> int:
         results = evaluator.evaluate_maps(chosen.maps, shown, complain)
     name = model.name if model else str(chosen.maps)
     results = {"model": name, "dataset": chosen.dataset, "split": split} | results
-    text = json.dumps(json.loads(json.dumps(results), parse_constant=lambda _: None))  # No NaN.
+    text = tables.as_json(results)
     print(text if chosen.format == "json" else tables.summary(results))
     if chosen.output_dir:
         from sos_tf.evaluation.plots import write_plots

@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import importlib
+import logging
 import os
 import shutil
 import sys
@@ -17,6 +18,7 @@ from sos_tf.data.folders import list_folder
 from sos_tf.data.shapes import shape_items
 from sos_tf.errors import DataError, SosError, UsageError
 
+_log = logging.getLogger(__name__)
 _OFFLINE = tfds.download.DownloadConfig(try_download_gcs=False)
 
 
@@ -27,10 +29,13 @@ def prepare(name: str) -> tfds.core.DatasetBuilder:
         name: A folder; "shapes"; "sun397"; or a public set as NAME[/CONFIG][:ARCHIVE_OR_FOLDER].
     """
     builder = _builder(name)
+    if builder.is_prepared():
+        return builder
+    _log.info("Preparing %s in %s", name, builder.data_dir)
     if not sys.stderr.isatty():
         tfds.disable_progress_bar()
     try:
-        with contextlib.redirect_stdout(sys.stderr):  # TFDS reports on standard output.
+        with contextlib.redirect_stdout(None):  # TFDS says the same on standard output.
             builder.download_and_prepare(download_config=_OFFLINE)
     except SosError:
         raise

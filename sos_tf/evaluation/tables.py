@@ -1,5 +1,6 @@
 """Results as text."""
 
+import json
 from collections.abc import Iterable
 from typing import Any
 
@@ -34,6 +35,11 @@ def _counts(counts: dict[str, Any]) -> list[str]:
         _line("recall", _percent(counts["recall"])),
         *(_line(f"true {label}, called", row) for label, row in confusion),
     ]
+
+
+def as_json(results: dict[str, Any]) -> str:
+    """Strict JSON: a figure that is not defined is null."""
+    return json.dumps(json.loads(json.dumps(results), parse_constant=lambda _: None))
 
 
 def summary(results: dict[str, Any]) -> str:

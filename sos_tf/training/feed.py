@@ -32,7 +32,6 @@ _CACHE_FIELDS = [
     "balance",
     "min_crop",
     "max_crop",
-    "cached_examples",
     "folds",
     "fold",
     "validation_size",

@@ -10,6 +10,7 @@ import keras
 import numpy as np
 
 from sos_tf.errors import DataError, UsageError
+from sos_tf.evaluation.tables import as_json
 from sos_tf.files import is_hidden, replacing, write_whole
 from sos_tf.training.recipe import Recipe
 
@@ -75,7 +76,7 @@ class RunFolder:
         """Replaces the best model and its validation figures."""
         with replacing(self.model) as aside:
             network.save(aside)
-        write_whole(self.path / "validation.json", json.dumps(report, indent=2).encode())
+        write_whole(self.path / "validation.json", as_json(report).encode())
 
     def clear_features(self) -> None:
         """Removes the cached features, which a finished run no longer needs."""
