@@ -5,8 +5,8 @@ from PIL import Image
 
 from sos_tf.images import Photo, Size, fit_within
 
-_WORKING_SIDE = 448  # The filter's coefficients are smooth, so they are found at this size.
-_WINDOW = 7  # At that size.
+_WORKING_SIDE = 320  # The filter's coefficients are smooth, so they are found at this size.
+_WINDOW = 5  # At that size.
 _SMOOTHING = 1e-3  # Colour variance, for 0..1 levels, below which an edge is ignored.
 _STEEPNESS = 3.0  # The filter leaves a halo; this turns it into an edge.
 _TILE = 128

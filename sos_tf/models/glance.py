@@ -4,20 +4,26 @@ import keras
 from keras import layers, ops
 
 from sos_tf.models.boxes import CellBoxes, Proposals
-from sos_tf.models.heads import Tensors, count_outputs, saliency
+from sos_tf.models.heads import Tensors, count_logits, saliency
 from sos_tf.models.layers import PixelShuffle, RmsNorm, Tensor, imagenet_normalize, register
 from sos_tf.models.transformer import Positions, transformer_block
 
 _WIDTH, _BLOCKS, _DETAIL = 128, 3, 32
+_MAP_EVIDENCE = 2.0  # Chosen on validation photos, with a missed subject as the worse error.
 
 
 @register
-class AgreeWithCount(keras.layers.Layer):
-    """Dims the map as "no object" gains ground, so that it is under 0.5 wherever the count is 0."""
+class MapEvidence(keras.layers.Layer):
+    """What to add to the count's logits: a map that is sure of an object speaks against "none".
 
-    def call(self, maps: Tensor, scores: Tensor) -> Tensor:
-        odds = ops.max(scores[:, 1:], axis=1, keepdims=True) / (scores[:, :1] + 1e-9)
-        return maps * ops.reshape(ops.minimum(odds / 2, 1.0), (-1, 1, 1))
+    Training would learn its way round this, so it enters the scores and not the loss.
+    """
+
+    def call(self, maps: Tensor) -> Tensor:
+        pixels = ops.reshape(maps, (-1, maps.shape[1] * maps.shape[2]))
+        mass, weighted = (ops.sum(x, axis=1, keepdims=True) for x in (pixels, pixels * pixels))
+        sureness = ops.clip(2.5 * weighted / (mass + 20) - 1, 0, 1)
+        return sureness * ops.convert_to_tensor([-_MAP_EVIDENCE, 0, 0, 0, 0], "float32")
 
 
 def _conv(x: Tensor, filters: int, name: str, size: int = 3, stride: int = 1) -> Tensor:
@@ -38,8 +44,11 @@ def _tokens(features: Tensor, pooled: Tensor) -> tuple[Tensor, Tensor]:
     return layers.Flatten()(x[:, :1]), x[:, 1:]
 
 
-def _map_scores(image: Tensor, features: Tensor, cells: Tensor) -> Tensor:
-    """Decodes the cells to the image's size, taking edges from the image at 1/4 resolution."""
+def _maps(image: Tensor, features: Tensor, cells: Tensor) -> tuple[Tensor, Tensor]:
+    """Decodes the cells to the image's size, taking edges from the image at 1/4 resolution.
+
+    Returns the map's logits, and those of a small side map through which boxes teach the decoder.
+    """
     _, height, width, _ = image.shape
     grid = layers.Reshape((*features.shape[1:3], _WIDTH))(cells)
     x = layers.Concatenate()([grid, _conv(features, _WIDTH // 2, "shape", 1)])
@@ -51,14 +60,17 @@ def _map_scores(image: Tensor, features: Tensor, cells: Tensor) -> Tensor:
     gates = layers.Conv2D(_DETAIL, 1, activation="tanh", name="gates")(x)
     x = layers.Add()([x, layers.Multiply()([edges, gates])])
     x = layers.Add()([x, _conv(_conv(x, _DETAIL, "fine1"), _DETAIL, "fine2")])
+    side = layers.Conv2D(1, 1, kernel_initializer="zeros", dtype="float32", name="side_map")(x)
     x = layers.Conv2D(16, 1, kernel_initializer="zeros", name="pixels")(x)
-    return layers.Reshape((height, width), dtype="float32")(PixelShuffle(4)(x))
+    return layers.Reshape((height, width), dtype="float32")(PixelShuffle(4)(x)), ops.squeeze(
+        side, -1
+    )
 
 
 def heads(inputs: Tensors, map_is_logits: bool) -> Tensors:
     """Builds the heads. The count sees the boxes' scores, which tells three objects from four."""
     summary, cells = _tokens(inputs["features"], inputs["pooled"])
-    map_scores = _map_scores(inputs["image"], inputs["features"], cells)
+    map_scores, side_map = _maps(inputs["image"], inputs["features"], cells)
 
     hidden = layers.Dense(_WIDTH, activation="relu", name="box_hidden")(cells)
     sides = layers.Dense(4, kernel_initializer="zeros", dtype="float32", name="box_sides")(hidden)
@@ -69,13 +81,18 @@ def heads(inputs: Tensors, map_is_logits: bool) -> Tensors:
 
     found = layers.Rescaling(8, -2)(layers.Flatten()(proposals[..., 4:]))
     evidence = layers.Concatenate()([layers.Dropout(0.2)(summary), found])
-    count = count_outputs(layers.Dense(_WIDTH, activation="relu", name="count_hidden")(evidence))
+    logits = count_logits(layers.Dense(_WIDTH, activation="relu", name="count_hidden")(evidence))
     maps = saliency(map_scores, map_is_logits)
-    return count | {
+    shift = MapEvidence(dtype="float32")(maps)
+    return {
+        "count_logits": logits,
+        "count_shift": shift,
+        "scores": ops.softmax(logits + shift),
         "map_scores": map_scores,
+        "side_map": side_map,
         "cell_boxes": cell_boxes,
         "cell_logits": cell_logits,
-        "saliency": AgreeWithCount(dtype="float32")(maps, count["scores"]),
+        "saliency": maps,
         "proposals": proposals,
         "embedding": layers.UnitNormalization(dtype="float32")(inputs["pooled"]),
     }

@@ -1,7 +1,7 @@
 """The two papers' heads. A head maps a backbone's tensors to named outputs.
 
 Besides the public outputs (see `sos_tf.outputs`), a head gives what its losses need:
-`count_logits`, `map_scores`, and `cell_boxes` with `cell_logits`.
+`count_logits`, `map_scores`, and for boxes `cell_boxes`, `cell_logits` and `side_map`.
 """
 
 from keras import layers, ops
@@ -12,17 +12,17 @@ from sos_tf.outputs import COUNT_LABELS
 Tensors = dict[str, Tensor]
 
 
-def count_outputs(features: Tensor) -> Tensors:
+def count_logits(features: Tensor) -> Tensor:
     """The five-way classifier, starting from equal scores."""
-    logits = layers.Dense(
+    return layers.Dense(
         len(COUNT_LABELS), kernel_initializer="zeros", dtype="float32", name="count_logits"
     )(features)
-    return {"count_logits": logits, "scores": layers.Softmax(dtype="float32")(logits)}
 
 
 def subitizing(inputs: Tensors, map_is_logits: bool) -> Tensors:
     """Zhang et al.: one fully connected layer."""
-    return count_outputs(layers.Dropout(0.4)(inputs["pooled"]))
+    logits = count_logits(layers.Dropout(0.4)(inputs["pooled"]))
+    return {"count_logits": logits, "scores": layers.Softmax(dtype="float32")(logits)}
 
 
 def saliency(map_scores: Tensor, map_is_logits: bool) -> Tensor:

@@ -43,8 +43,10 @@ def _cross_entropy(logits: Tensor, target: Tensor) -> Tensor:
 
 
 def map_within_boxes(logits: Tensor, boxes: Tensor) -> Tensor:
-    """What boxes say of a map: nothing outside them, something on each line that crosses one."""
-    logits = logits[:, 2::4, 2::4]
+    """What boxes say of a map: nothing outside them, something on each line that crosses one.
+
+    Dots or stripes satisfy this too, so it trains a side output and never the map itself.
+    """
     _, rows, columns = logits.shape
 
     def crossing(cells: int, axis: int) -> Tensor:
@@ -99,7 +101,8 @@ def losses(outputs: Tensors, batch: Tensors, kind: str, beta: float) -> Tensors:
     if "cell_boxes" in outputs:
         boxes, known = batch["boxes"], batch["has_boxes"]
         parts["boxes"] = box_loss(outputs["cell_boxes"], outputs["cell_logits"], boxes, known)
-        parts["map"] += known * (1 - batch["has_mask"]) * map_within_boxes(scores, boxes)
+        weak = map_within_boxes(outputs["side_map"], boxes)
+        parts["map"] += known * (1 - batch["has_mask"]) * weak
     return parts
 
 

@@ -39,7 +39,7 @@ def validate(
         for i in range(len(arrays["counts"])):
             if "saliency" in arrays and arrays["mask"][i].any():
                 maps.add(arrays["saliency"][i], arrays["mask"][i] > 127)
-            small = ("counts", "count_logits", "boxes", "has_boxes", "proposals")
+            small = ("counts", "count_logits", "count_shift", "boxes", "has_boxes", "proposals")
             rows.append({name: arrays[name][i].copy() for name in small if name in arrays})
 
     figures: dict[str, Any] = {}
@@ -52,6 +52,7 @@ def validate(
         if calibrate and exact.any():
             fitted = calibration.fit(logits, allowed)
             logits = fitted[0] * logits + fitted[1]
+        logits = logits + np.stack([row.get("count_shift", np.zeros(1)) for row in rows])
         scores, counts = special.softmax(logits, axis=1), logits.argmax(axis=1)
         if exact.any():
             counted = count_metrics(scores[exact], allowed[exact].argmax(axis=1), resamples=200)
