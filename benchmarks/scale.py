@@ -43,9 +43,12 @@ def main(source: str, number: str = "10000") -> None:
         originals = [root / f"{i}.jpg" for i in range(len(_SIZES))]
         for path, size, photo in zip(originals, _SIZES, itertools.cycle(walk_photos(Path(source)))):
             path.write_bytes(encode(Photo(photo).rgb(size), "JPEG", quality=90))
-        for i in range(total):
-            os.link(originals[i % len(originals)], folder / str(i * 10 // total) / f"{i}.jpg")
 
+        def link(numbers: range) -> None:
+            for i in numbers:
+                os.link(originals[i % len(originals)], folder / str(i * 10 // total) / f"{i}.jpg")
+
+        link(range(total // 10))
         timed("--help", "predict", "--help")
         timed("predict, one 400 px photo", "predict", originals[1])
         timed("predict, one 12 MP photo", "predict", originals[0])
@@ -56,10 +59,12 @@ def main(source: str, number: str = "10000") -> None:
             "--save=cutout",
             f"--output_dir={root}",
         )
-        timed(f"predict, {total // 10} photos", "predict", folder / "0")
+        timed(f"predict, {total // 10} photos", "predict", folder)
+        timed(f"index {total // 10} photos", "index", folder, index)
+        link(range(total // 10, total))
         timed(f"predict, {total} photos", "predict", folder)
-        timed(f"index {total} photos", "index", folder, index)
-        timed("index them again, unchanged", "index", folder, index)
+        timed("index the added copies", "index", folder, index)
+        timed(f"index {total} unchanged photos", "index", folder, index)
         with sqlite3.connect(root / "index.sqlite") as db:  # More rows, under other spellings.
             for copy in range(1, _INDEXED // total):
                 db.execute(
