@@ -51,12 +51,15 @@ class _Scan:
         self._store, self._db, self._folder, self._model = store, store.db, folder, model
         self._on_error = on_error
         self._stale: dict[bytes, str] = dict(store.db.execute("SELECT path, stamp FROM photos"))
+        self._found_again: set[bytes] = set()
         self.tally: collections.Counter[str] = collections.Counter()
 
     def run(self) -> None:
         """Moves are settled before anything is removed or replaced, so none is indexed twice."""
         unknown = [file for path in self._walk() if (file := self._recognise(path))]
-        removed = self._stale.keys() - {self._key(path) for path, _, _ in unknown}
+        removed = (
+            self._stale.keys() - self._found_again - {self._key(path) for path, _, _ in unknown}
+        )
         self.tally["removed"] = len(removed)
         self._db.executemany("DELETE FROM photos WHERE path = ?", [[key] for key in self._stale])
         predictions = self._model.predict_many(path for path, _, _ in unknown)
@@ -105,6 +108,7 @@ class _Scan:
         if not (twin := self._db.execute(query, [digest]).fetchone()):
             return path, stamp, digest
         self._stale.pop(key, None)
+        self._found_again.add(twin[0])
         self._put(path, stamp, digest, twin[1:], "unchanged" if twin[0] == key else "moved")
         return None
 

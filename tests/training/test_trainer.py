@@ -123,7 +123,7 @@ def photos(size):
 
 
 def test_accumulation_equals_a_larger_batch():
-    common = {"input_size": 32, "optimizer": "sgd", "weight_decay": 0.1, "learning_rate": 1}
+    common = {"input_size": 32, "optimizer": "sgd", "weight_decay": 0.1, "learning_rate": 1.0}
     whole = stepped(Recipe(batch_size=8, **common), photos(32).batch(8))
     halves = stepped(Recipe(batch_size=4, accumulate=2, **common), photos(32).batch(4))
     assert np.abs(whole).max() > 1e-3
