@@ -49,7 +49,8 @@ class Bank:
 
     def neighbours(self, embeddings: np.ndarray) -> np.ndarray:
         """[photos, NEIGHBOURS] of NEIGHBOUR: all that a query needs to know of a photo."""
-        similarities = embeddings.astype(np.float32) @ self._points.T
+        # Not a matrix product, whose BLAS threads would spin beside the network's.
+        similarities = np.einsum("pw,ew->pe", embeddings.astype(np.float32), self._points)
         entries = np.argpartition(-similarities, NEIGHBOURS)[:, :NEIGHBOURS]
         found = np.empty(entries.shape, NEIGHBOUR)
         found["entry"], found["similarity"] = entries, np.take_along_axis(similarities, entries, 1)
