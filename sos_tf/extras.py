@@ -19,7 +19,9 @@ def need_tensorflow(purpose: str) -> None:
     if "tensorflow" not in sys.modules:
         os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
         with native_chatter_hidden():
-            importlib.import_module("tensorflow").constant(0)  # Its first op logs as well.
+            tensorflow = importlib.import_module("tensorflow")
+            if "TF_CONFIG" not in os.environ:  # Workers must be joined before the first op.
+                tensorflow.constant(0)  # It logs as well.
 
 
 @contextlib.contextmanager

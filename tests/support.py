@@ -85,6 +85,11 @@ def difference(first, second):
     return np.abs(np.asarray(first, float) - np.asarray(second, float)).mean()
 
 
+def checkpoint(folder):
+    with np.load(folder / "checkpoint.npz") as stored:
+        return dict(stored)
+
+
 def decoded(content):
     return Image.open(io.BytesIO(content))
 

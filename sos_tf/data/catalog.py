@@ -46,7 +46,8 @@ def prepare(name: str) -> tfds.core.DatasetBuilder:
     return builder
 
 
-def _root() -> Path:
+def root() -> Path:
+    """Where prepared data is kept."""
     return Path(os.environ.get("TFDS_DATA_DIR", "~/tensorflow_datasets")).expanduser()
 
 
@@ -54,9 +55,9 @@ def _builder(name: str) -> tfds.core.DatasetBuilder:
     public, _, local = name.partition(":")
     base, _, config = public.partition("/")
     if name == "shapes":
-        return Photos(shape_items(), data_dir=_root() / "sos_tf" / "shapes")
+        return Photos(shape_items(), data_dir=root() / "sos_tf" / "shapes")
     if name == "sun397":
-        return tfds.builder(name, data_dir=_root())
+        return tfds.builder(name, data_dir=root())
     if Path(name).expanduser().is_dir():
         folder = Path(name).expanduser().resolve()
         items = list_folder(folder)
@@ -69,7 +70,7 @@ def _builder(name: str) -> tfds.core.DatasetBuilder:
     if config and config not in kind.builder_configs:
         raise UsageError(f"{base} has no configuration {config!r}.")
     if not local:
-        return kind(config=config or None, data_dir=_root())
+        return kind(config=config or None, data_dir=root())
     source = Path(local).expanduser().resolve()
     if not source.exists():
         raise UsageError(f"{local} does not exist.")
@@ -86,7 +87,7 @@ def _edition(source: Path, files: Iterable[Path], labels: str = "") -> Path:
     stats = ((file, file.stat()) for file in files)
     state = [(str(file), s.st_size, s.st_mtime_ns, s.st_ctime_ns) for file, s in stats]
     kind = "folder" if labels else "public"
-    edition = _root() / "sos_tf" / f"{kind}-{_digest(str(source))}" / _digest(f"{state}{labels}")
+    edition = root() / "sos_tf" / f"{kind}-{_digest(str(source))}" / _digest(f"{state}{labels}")
     for stale in edition.parent.glob("*"):
         if stale != edition:
             shutil.rmtree(stale, ignore_errors=True)

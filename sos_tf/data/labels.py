@@ -22,6 +22,12 @@ class Sample:
     most: int
     boxes: np.ndarray | None = None
     salient: bool = False  # Whether the boxes are exactly the salient objects'.
+    map_png: bytes | None = None  # A teacher's map, of any size, where the record has no mask.
+
+    @property
+    def has_mask(self) -> bool:
+        """Whether its map is known, as that of a photo with no object is."""
+        return self.record.blobs is not None or self.map_png is not None or not self.most
 
 
 def counted(record: Record, count: int, boxes: np.ndarray | None = None) -> Sample:

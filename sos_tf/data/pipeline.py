@@ -43,21 +43,28 @@ def photos(samples: Sequence[Sample]) -> Source:
         "counts": tf.constant(counts),
         "boxes": tf.constant(boxes),
         "has_boxes": tf.constant([float(s.salient) for s in samples]),
-        "has_mask": tf.constant([float(s.record.blobs is not None or not s.most) for s in samples]),
+        "has_mask": tf.constant([float(sample.has_mask) for sample in samples]),
     }
 
+    def read(index: int) -> tuple[bytes, bytes]:
+        return samples[index].record.read(), samples[index].map_png or b""
+
     def load(index: tf.Tensor, seed: tf.Tensor) -> Example:
-        record = tf.numpy_function(lambda i: samples[i].record.read(), [index], tf.string, False)
-        encoded = tf.io.parse_single_example(tf.ensure_shape(record, []), _PIXELS)
+        both = tf.numpy_function(read, [index], [tf.string, tf.string], False)
+        record, taught = (tf.ensure_shape(x, []) for x in both)
+        encoded = tf.io.parse_single_example(record, _PIXELS)
         image = tf.io.decode_jpeg(encoded["image"], 3, dct_method="INTEGER_ACCURATE")  # PNG too.
-        mask = tf.cond(
-            encoded["mask"] == "",
-            lambda: tf.zeros(tf.shape(image)[:2], tf.uint8),
-            lambda: tf.io.decode_png(encoded["mask"], 1)[..., 0],
-        )
+        png, shape = tf.strings.join([encoded["mask"], taught]), tf.shape(image)[:2]
+        mask = tf.cond(png == "", lambda: tf.zeros(shape, tf.uint8), lambda: _mask(png, shape))
         return {"image": image, "mask": mask} | {k: tf.gather(v, index) for k, v in labels.items()}
 
     return load
+
+
+def _mask(png: tf.Tensor, shape: tf.Tensor) -> tf.Tensor:
+    mask = tf.io.decode_png(png, 1)
+    fits = tf.reduce_all(tf.shape(mask)[:2] == shape)
+    return tf.cond(fits, lambda: mask, lambda: to_bytes(tf.image.resize(mask, shape)))[..., 0]
 
 
 def composites(

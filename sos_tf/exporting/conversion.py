@@ -11,6 +11,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from sos_tf.exporting.depthwise import widen_depthwise
 from sos_tf.extras import native_chatter_hidden
 
 # A signature's function, and its arguments' named specs.
@@ -66,4 +67,5 @@ def to_tflite(
         if variant == "int8":
             converter.representative_dataset = lambda: iter(calibration)
         with native_chatter_hidden():
-            return bytes(converter.convert())
+            content = bytes(converter.convert())
+    return widen_depthwise(content) if variant == "int8_weights" else content

@@ -4,8 +4,16 @@ import keras
 from keras import layers, ops
 
 from sos_tf.models.boxes import CellBoxes, Proposals
-from sos_tf.models.heads import Tensors, count_logits, saliency
-from sos_tf.models.layers import PixelShuffle, RmsNorm, Tensor, imagenet_normalize, register
+from sos_tf.models.heads import count_logits, saliency
+from sos_tf.models.layers import (
+    Dropout,
+    PixelShuffle,
+    RmsNorm,
+    Tensor,
+    Tensors,
+    imagenet_normalize,
+    register,
+)
 from sos_tf.models.transformer import Positions, transformer_block
 
 _WIDTH, _BLOCKS, _DETAIL = 128, 3, 32
@@ -35,24 +43,27 @@ def _tokens(features: Tensor, pooled: Tensor) -> tuple[Tensor, Tensor]:
     grid = layers.Dense(_WIDTH, name="cells")(features)
     grid = layers.Add()([grid, layers.DepthwiseConv2D(3, padding="same", name="around")(grid)])
     cells = layers.Reshape((-1, _WIDTH))(grid)
-    summary = layers.Dense(_WIDTH, name="summary")(layers.Dropout(0.3)(RmsNorm()(pooled)))
+    summary = layers.Dense(_WIDTH, name="summary")(Dropout(0.3)(RmsNorm()(pooled)))
     x = layers.Concatenate(axis=1)([layers.Reshape((1, _WIDTH))(summary), cells])
-    x = layers.Dropout(0.1)(Positions(name="head_positions")(x))
+    x = Dropout(0.1)(Positions(name="head_positions")(x))
     for number in range(1, _BLOCKS + 1):
         x = transformer_block(x, f"head{number}", heads=2, hidden=2 * _WIDTH, activation="relu")
     x = RmsNorm()(x)
     return layers.Flatten()(x[:, :1]), x[:, 1:]
 
 
-def _maps(image: Tensor, features: Tensor, cells: Tensor) -> tuple[Tensor, Tensor]:
+def _maps(inputs: Tensors, cells: Tensor) -> tuple[Tensor, Tensor]:
     """Decodes the cells to the image's size, taking edges from the image at 1/4 resolution.
 
     Returns the map's logits, and those of a small side map through which boxes teach the decoder.
     """
+    image, features = inputs["image"], inputs["features"]
     _, height, width, _ = image.shape
     grid = layers.Reshape((*features.shape[1:3], _WIDTH))(cells)
     x = layers.Concatenate()([grid, _conv(features, _WIDTH // 2, "shape", 1)])
     x = PixelShuffle(2)(_conv(x, 4 * 48, "quarters", 1))
+    if "detail" in inputs:
+        x = layers.Add()([x, _conv(inputs["detail"], 48, "detail_mix", 1)])
     # In float32, as XLA cannot compile this layer's gradient in half precision.
     x = layers.Resizing(height // 4, width // 4, dtype="float32")(_conv(x, _DETAIL, "coarse"))
     edges = _conv(_conv(imagenet_normalize(image), _DETAIL, "edges1", 6, 4), _DETAIL, "edges2")
@@ -67,10 +78,10 @@ def _maps(image: Tensor, features: Tensor, cells: Tensor) -> tuple[Tensor, Tenso
     )
 
 
-def heads(inputs: Tensors, map_is_logits: bool) -> Tensors:
+def heads(inputs: Tensors, map_is_logits: bool, embeds: bool = True) -> Tensors:
     """Builds the heads. The count sees the boxes' scores, which tells three objects from four."""
     summary, cells = _tokens(inputs["features"], inputs["pooled"])
-    map_scores, side_map = _maps(inputs["image"], inputs["features"], cells)
+    map_scores, side_map = _maps(inputs, cells)
 
     hidden = layers.Dense(_WIDTH, activation="relu", name="box_hidden")(cells)
     sides = layers.Dense(4, kernel_initializer="zeros", dtype="float32", name="box_sides")(hidden)
@@ -80,11 +91,11 @@ def heads(inputs: Tensors, map_is_logits: bool) -> Tensors:
     proposals = Proposals(dtype="float32")(cell_boxes, ops.sigmoid(cell_logits))
 
     found = layers.Rescaling(8, -2)(layers.Flatten()(proposals[..., 4:]))
-    evidence = layers.Concatenate()([layers.Dropout(0.2)(summary), found])
+    evidence = layers.Concatenate()([Dropout(0.2)(summary), found])
     logits = count_logits(layers.Dense(_WIDTH, activation="relu", name="count_hidden")(evidence))
     maps = saliency(map_scores, map_is_logits)
     shift = MapEvidence(dtype="float32")(maps)
-    return {
+    outputs = {
         "count_logits": logits,
         "count_shift": shift,
         "scores": ops.softmax(logits + shift),
@@ -94,5 +105,7 @@ def heads(inputs: Tensors, map_is_logits: bool) -> Tensors:
         "cell_logits": cell_logits,
         "saliency": maps,
         "proposals": proposals,
-        "embedding": layers.UnitNormalization(dtype="float32")(inputs["pooled"]),
     }
+    if embeds:
+        outputs["embedding"] = layers.UnitNormalization(dtype="float32")(inputs["pooled"])
+    return outputs

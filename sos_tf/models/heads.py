@@ -6,10 +6,8 @@ Besides the public outputs (see `sos_tf.outputs`), a head gives what its losses 
 
 from keras import layers, ops
 
-from sos_tf.models.layers import SizeRestoration, Tensor
+from sos_tf.models.layers import Dropout, SizeRestoration, Tensor, Tensors
 from sos_tf.outputs import COUNT_LABELS
-
-Tensors = dict[str, Tensor]
 
 
 def count_logits(features: Tensor) -> Tensor:
@@ -21,7 +19,7 @@ def count_logits(features: Tensor) -> Tensor:
 
 def subitizing(inputs: Tensors, map_is_logits: bool) -> Tensors:
     """Zhang et al.: one fully connected layer."""
-    logits = count_logits(layers.Dropout(0.4)(inputs["pooled"]))
+    logits = count_logits(Dropout(0.4)(inputs["pooled"]))
     return {"count_logits": logits, "scores": layers.Softmax(dtype="float32")(logits)}
 
 
@@ -35,7 +33,7 @@ def score_regression(inputs: Tensors, map_is_logits: bool) -> Tensors:
     x = inputs["features"]
     width = 2 * x.shape[-1]
     x = layers.Conv2D(width, 3, padding="same", dilation_rate=12, activation="relu", name="fc6")(x)
-    x = layers.Conv2D(width, 1, activation="relu", name="fc7")(layers.Dropout(0.5)(x))
-    x = layers.Conv2D(1, 1, kernel_initializer="zeros", name="fc8")(layers.Dropout(0.5)(x))
+    x = layers.Conv2D(width, 1, activation="relu", name="fc7")(Dropout(0.5)(x))
+    x = layers.Conv2D(1, 1, kernel_initializer="zeros", name="fc8")(Dropout(0.5)(x))
     scores = SizeRestoration(dtype="float32", name="size_restoration")(x, inputs["image"])
     return {"map_scores": scores, "saliency": saliency(scores, map_is_logits)}

@@ -8,6 +8,7 @@ import numpy as np
 from keras import ops
 
 Tensor = Any
+Tensors = dict[str, Tensor]
 register = keras.saving.register_keras_serializable("sos_tf")
 
 
@@ -42,6 +43,22 @@ class SizeRestoration(keras.layers.Layer):
 
     def compute_output_spec(self, coarse: Tensor, image: Tensor) -> keras.KerasTensor:
         return keras.KerasTensor(image.shape[:3], "float32")
+
+
+@register
+class Dropout(keras.layers.Dropout):
+    """Draws for the global batch and takes its replica's part, so that devices change no result."""
+
+    replica: Tensor = 0
+    replicas = 1
+
+    def call(self, x: Tensor, training: bool = False) -> Tensor:
+        if not (training and self.rate):
+            return x
+        shape = (self.replicas, *ops.shape(x))
+        draws = keras.random.uniform(shape, dtype="float32", seed=self.seed_generator)
+        kept = ops.take(draws, self.replica, axis=0) >= self.rate
+        return x * ops.cast(kept, x.dtype) * (1 / (1 - self.rate))
 
 
 @register

@@ -1,6 +1,7 @@
 """Puts a backbone and heads together. Every model is `heads(backbone(image))`."""
 
 import dataclasses
+import functools
 import hashlib
 from collections.abc import Callable
 from pathlib import Path
@@ -10,6 +11,7 @@ import keras
 from sos_tf.errors import UsageError
 from sos_tf.models import glance, heads
 from sos_tf.models.backbones import BACKBONES
+from sos_tf.models.layers import Tensors
 from sos_tf.models.pretrained import assign
 from sos_tf.outputs import OUTPUTS, ModelInfo
 
@@ -18,18 +20,28 @@ from sos_tf.outputs import OUTPUTS, ModelInfo
 class Preset:
     """A model's heads, what they read, and its defaults."""
 
-    heads: Callable[[heads.Tensors, bool], heads.Tensors]
+    heads: Callable[[Tensors, bool], Tensors]
     reads: tuple[str, ...]
     backbone: str
     input_size: int | None  # None: the photo's own.
     map_loss: str = "smooth_l1"
 
 
+_GLANCE = Preset(
+    glance.heads,
+    ("image", "features", "pooled", "detail"),
+    "dinov2_small",
+    224,
+    "cross_entropy_iou",
+)
 PRESETS = {
     "inception_v1": Preset(heads.subitizing, ("pooled",), "googlenet", 224),
     "vgg16_fcn": Preset(heads.score_regression, ("image", "features"), "vgg16_dilated", None),
-    "glance": Preset(
-        glance.heads, ("image", "features", "pooled"), "dinov2_small", 224, "cross_entropy_iou"
+    "glance": _GLANCE,
+    "glance_mobile": dataclasses.replace(
+        _GLANCE,
+        heads=functools.partial(glance.heads, embeds=False),
+        backbone="mobilenet_v3_pyramid",
     ),
 }
 
@@ -63,15 +75,14 @@ class Architecture:
         preset = PRESETS[self.model]
         shape = (self.input_size, self.input_size, 3)
         pixels = keras.Input(shape)
-        features, pooled = BACKBONES[self.backbone].build(pixels)
-        made = {"features": features, "pooled": pooled}
+        made = BACKBONES[self.backbone].build(pixels)
         backbone = keras.Model(
             pixels, {name: made[name] for name in preset.reads if name in made}, name="backbone"
         )
 
         image = keras.Input(shape, name="image")
         tensors = {"image": image} | backbone(image)
-        read = {name: tensors[name] for name in preset.reads}
+        read = {name: tensors[name] for name in preset.reads if name in tensors}
         inputs = {k: keras.Input(x.shape[1:], dtype=x.dtype, name=k) for k, x in read.items()}
         outputs = preset.heads(inputs, self.map_loss.startswith("cross_entropy"))
         return keras.Model(image, keras.Model(inputs, outputs, name="heads")(read), name=self.model)

@@ -9,11 +9,10 @@ import safetensors.numpy
 
 from sos_tf.errors import DataError
 
-Tensors = dict[str, np.ndarray]
 LayerWeights = dict[str, list[np.ndarray]]
 
 
-def hub_tensors(repository: str, file: Path | None) -> Tensors:
+def hub_tensors(repository: str, file: Path | None) -> dict[str, np.ndarray]:
     """The tensors of a Hugging Face model, or of `file`, a copy of its model.safetensors."""
     try:
         path = file or huggingface_hub.hf_hub_download(repository, "model.safetensors")

@@ -29,6 +29,7 @@ _CACHE_FIELDS = [
     "composite_style",
     "filter_model",
     "filter_score",
+    "teacher",
     "balance",
     "min_crop",
     "max_crop",
@@ -39,11 +40,20 @@ _CACHE_FIELDS = [
 
 
 class Feed:
-    """Training and validation batches for a float32 `network`."""
+    """Training and validation batches for a float32 `network`.
+
+    Cached features go to `cache_dir` if it is given, and otherwise where the recipe says.
+    """
 
     def __init__(
-        self, recipe: Recipe, sources: Sources, network: keras.Model, hardware: Hardware
+        self,
+        recipe: Recipe,
+        sources: Sources,
+        network: keras.Model,
+        hardware: Hardware,
+        cache_dir: Path | None = None,
     ) -> None:
+        self.fingerprint, self._cache_dir = sources.fingerprint(), cache_dir or recipe.cache_dir
         self._recipe, self._sources, self._hardware = recipe, sources, hardware
         self._size = network.input_shape[1]
         self._view = pipeline.View(self._size, (recipe.min_crop, recipe.max_crop), flip=True)
@@ -119,14 +129,14 @@ class Feed:
 
     def _cache_folder(self) -> Path:
         recipe = self._recipe
-        if not recipe.cache_dir:
+        if not self._cache_dir:
             return Path(recipe.workdir) / "features"
         key = [
-            self._sources.fingerprint(),
+            self.fingerprint,
             self._cached,
             *(getattr(recipe, name) for name in _CACHE_FIELDS),
         ]
-        return Path(recipe.cache_dir) / hashlib.sha256(repr(key).encode()).hexdigest()[:16]
+        return Path(self._cache_dir) / hashlib.sha256(repr(key).encode()).hexdigest()[:16]
 
     @functools.cached_property
     def _cache(self) -> FeatureCache:

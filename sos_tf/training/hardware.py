@@ -1,4 +1,4 @@
-"""Chooses the strategy, the precision and XLA from the hardware and TF_CONFIG."""
+"""Chooses the precision and XLA from the hardware."""
 
 import contextlib
 import dataclasses
@@ -22,7 +22,9 @@ class Hardware:
     has_gpu: bool
 
     @classmethod
-    def choose(cls, recipe: Recipe, gains_from_cpu_bfloat16: bool) -> "Hardware":
+    def choose(
+        cls, recipe: Recipe, strategy: tf.distribute.Strategy, gains_from_cpu_bfloat16: bool
+    ) -> "Hardware":
         """Resolves the recipe's "auto" settings."""
         gpus = tf.config.list_physical_devices("GPU")
         precision = recipe.precision
@@ -34,9 +36,12 @@ class Hardware:
         elif precision == "auto":
             gains = gains_from_cpu_bfloat16 and _cpu_has_bfloat16()
             precision = "mixed_bfloat16" if gains else "float32"
-        strategy = tf.distribute.MirroredStrategy() if gpus[1:] else tf.distribute.get_strategy()
         xla = recipe.xla == "on" or (recipe.xla == "auto" and bool(gpus))
         return cls(strategy, precision, xla, bool(gpus))
+
+    def __str__(self) -> str:
+        devices = f"{self.strategy.num_replicas_in_sync} x {'GPU' if self.has_gpu else 'CPU'}"
+        return f"on {devices} in {self.precision}{', with XLA' * self.xla}"
 
     @contextlib.contextmanager
     def scope(self) -> Iterator[None]:

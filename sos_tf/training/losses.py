@@ -3,8 +3,7 @@
 from keras import ops
 
 from sos_tf.models.boxes import cell_centres, overlap
-from sos_tf.models.heads import Tensors
-from sos_tf.models.layers import Tensor
+from sos_tf.models.layers import Tensor, Tensors
 
 _PIXELS = (1, 2)
 _SPREAD = 0.17  # The deviation of a box's bell curve, as a share of its size.
@@ -106,17 +105,17 @@ def losses(outputs: Tensors, batch: Tensors, kind: str, beta: float) -> Tensors:
     return parts
 
 
-def imitation(outputs: Tensors, teacher: Tensors, batch: Tensors) -> Tensor:
-    """Holds each of glance's outputs to a teacher's, on examples with no label for that output.
+def imitation(outputs: Tensors, anchor: Tensors, batch: Tensors) -> Tensor:
+    """Holds each of glance's outputs to the starting model's, where an example has no label for it.
 
     Without it, fine-tuning on counts alone would wear away the map and the boxes.
     """
-    counts = ops.softmax(teacher["count_logits"] - 1e4 * (1 - batch["counts"]))
+    counts = ops.softmax(anchor["count_logits"] - 1e4 * (1 - batch["counts"]))
     count = -ops.sum(counts * ops.log_softmax(outputs["count_logits"]), axis=-1)
     unsure = ops.cast(ops.sum(batch["counts"], axis=-1) > 1, "float32")
-    maps = _cross_entropy(outputs["map_scores"], ops.sigmoid(teacher["map_scores"]))
-    found = ops.sigmoid(teacher["cell_logits"])
-    sides = ops.sum(ops.abs(outputs["cell_boxes"] - teacher["cell_boxes"]), -1, keepdims=True)
+    maps = _cross_entropy(outputs["map_scores"], ops.sigmoid(anchor["map_scores"]))
+    found = ops.sigmoid(anchor["cell_logits"])
+    sides = ops.sum(ops.abs(outputs["cell_boxes"] - anchor["cell_boxes"]), -1, keepdims=True)
     cells = _cross_entropy(outputs["cell_logits"], found) + 2 * found * sides
     return (
         0.3 * unsure * count

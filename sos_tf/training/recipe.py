@@ -32,7 +32,7 @@ class Recipe:
     workdir: str = _flag("", "The run folder. Default: runs/ and the recipe's name.", decides=False)
     seed: int = _flag(0, "Seeds initial weights, data order, augmentation and dropout.")
 
-    model: str = _flag("inception_v1", "inception_v1, vgg16_fcn or glance.")
+    model: str = _flag("inception_v1", "inception_v1, vgg16_fcn, glance or glance_mobile.")
     backbone: str = _flag("", "googlenet, vgg16, mobilenet_v3, dinov2_small, tiny; or the model's.")
     input_size: int = _flag(0, "Side of the square input. 0: the model's own.")
     weights: str = _flag("", "A file of the backbone's pretrained weights, in place of a download.")
@@ -49,6 +49,7 @@ class Recipe:
     composite_style: str = _flag("paper", "How composites are drawn.", choices=("paper", "varied"))
     filter_model: str = _flag("", "A count model that vets cut-outs and backgrounds.")
     filter_score: float = _flag(0.95, "The score that --filter_model must give.", span=_SHARE)
+    teacher: str = _flag("", "A model that gives photos the counts, maps and boxes they lack.")
     balance: float = _flag(0.5, "0 keeps the counts' frequencies; 1 evens them out.", span=_SHARE)
     calibrate: bool = _flag(True, "Fit the count scores on validation photos, counts alike.")
     min_crop: float = _flag(0.875, "Smallest random crop, as a share of a side.", span=(0.1, 1))
@@ -64,6 +65,7 @@ class Recipe:
     accumulate: int = _flag(1, "Passes for each weight update.", span=_POSITIVE)
     optimizer: str = _flag("adamw", "SGD has momentum 0.9.", choices=("adamw", "muon", "sgd"))
     learning_rate: float = _flag(1e-4, "The peak rate. Each stage starts its schedule anew.")
+    backbone_rate: float = _flag(1.0, "The backbone's learning rate, as a share of the heads'.")
     decay_every: int = _flag(0, "Divide the rate by 10 this often. 0: warm-up and cosine decay.")
     weight_decay: float = _flag(0.0, "For SGD, Caffe's L2 term; otherwise decoupled decay.")
     map_loss: str = _flag(

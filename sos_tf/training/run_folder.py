@@ -15,6 +15,7 @@ from sos_tf.files import is_hidden, replacing, write_whole
 from sos_tf.training.recipe import Recipe
 
 FORMAT_VERSION = 1
+MODEL_FILE = "model.keras"
 
 
 class RunFolder:
@@ -23,7 +24,6 @@ class RunFolder:
     def __init__(self, recipe: Recipe) -> None:
         """Checks that the folder is new or holds this very recipe. Writes nothing yet."""
         self.path = Path(recipe.workdir)
-        self.model = self.path / "model.keras"
         self._checkpoint = self.path / "checkpoint.npz"
         self._description = self.path / "run.json"
         self._recipe = recipe
@@ -74,7 +74,7 @@ class RunFolder:
 
     def save_best(self, network: keras.Model, report: dict[str, Any]) -> None:
         """Replaces the best model and its validation figures."""
-        with replacing(self.model) as aside:
+        with replacing(self.path / MODEL_FILE) as aside:
             network.save(aside)
         write_whole(self.path / "validation.json", as_json(report).encode())
 

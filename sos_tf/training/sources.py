@@ -7,9 +7,7 @@ import logging
 from pathlib import Path
 
 import numpy as np
-import tqdm
 
-import sos_tf
 from sos_tf.data import catalog, compositing, labels, pipeline, sampling
 from sos_tf.data.folders import FORMS
 from sos_tf.data.items import photo_key
@@ -17,6 +15,7 @@ from sos_tf.data.labels import Sample
 from sos_tf.data.records import Record, list_records
 from sos_tf.errors import DataError, UsageError
 from sos_tf.geometry import area
+from sos_tf.training.model_labels import opinions, taught
 from sos_tf.training.recipe import Recipe
 
 _MAX_BACKGROUNDS = 20_000  # SUN397 holds five times as many, in 37 GB.
@@ -122,17 +121,21 @@ class Sources:
         """The records in which --filter_model is sure of `count`."""
         if not self._recipe.filter_model:
             return records
-        model = sos_tf.load(self._recipe.filter_model)
-        model.require("scores")
-        shown = tqdm.tqdm(records, f"Vetting for count {count}", disable=None)
-        scores = [p.scores for p in model.predict_many(record.item().image for record in shown)]
-        sure = np.reshape(scores, (-1, 5))[:, count] >= self._recipe.filter_score  # type: ignore[arg-type]
-        _log.info("--filter_model keeps %d of %d photos for count %d", sure.sum(), len(sure), count)
-        return [record for record, keep in zip(records, sure, strict=True) if keep]
+        pairs = zip(records, opinions(self._recipe.filter_model, records), strict=True)
+        sure = [r for r, opinion in pairs if opinion.scores[count] >= self._recipe.filter_score]
+        _log.info("--filter_model keeps %d of %d for count %d", len(sure), len(records), count)
+        return sure
+
+    def _taught(self, samples: list[Sample]) -> list[Sample]:
+        """The samples, with the labels that they lack from --teacher."""
+        if not self._recipe.teacher:
+            return samples
+        found = opinions(self._recipe.teacher, [sample.record for sample in samples])
+        return list(map(taught, samples, found))
 
     @functools.cached_property
     def _dataset(self) -> list[Sample]:
-        return [self._labelled(record) for record in self._training("dataset")]
+        return self._taught([self._labelled(record) for record in self._training("dataset")])
 
     @functools.cached_property
     def _empty(self) -> list[Sample]:
@@ -152,7 +155,8 @@ class Sources:
     @functools.cached_property
     def _masks(self) -> list[Sample]:
         singles = {s.record.name: s for s in self._composites} if self._recipe.filter_model else {}
-        return [singles.get(r.name) or labels.labelled(r) for r in self._training("masks")]
+        records = self._training("masks")
+        return self._taught([singles.get(r.name) or labels.labelled(r) for r in records])
 
     @functools.cached_property
     def _backgrounds(self) -> list[Sample]:
@@ -162,7 +166,7 @@ class Sources:
     @functools.cached_property
     def _boxes(self) -> list[Sample]:
         weak = [labels.from_objects(r) for r in self._training("boxes") if r.boxes is not None]
-        return [sample for sample in weak if sample.fewest]
+        return [sample for sample in self._taught(weak) if sample.fewest or not sample.most]
 
 
 def _excluded_keys(name: str) -> set[str]:

@@ -10,18 +10,14 @@ from absl import flags
 from sos_tf.cli.recipes import parse_recipe
 from sos_tf.errors import DataError, UsageError
 from sos_tf.models.networks import Architecture
+from sos_tf.training.cluster import Cluster
 from sos_tf.training.hardware import Hardware
 from sos_tf.training.recipe import Recipe
 from sos_tf.training.sources import Sources
 from sos_tf.training.step import Stepper
-from tests.support import ROOT, TINY, write_photo
+from tests.support import ROOT, TINY, checkpoint, write_photo
 
 SMALL = ["--backbone=tiny", "--input_size=32", "--batch_size=4", "--validation_size=5"]
-
-
-def checkpoint(folder):
-    with np.load(folder / "checkpoint.npz") as stored:
-        return dict(stored)
 
 
 @pytest.mark.parametrize(
@@ -102,7 +98,7 @@ def stepped(recipe, batches):
     import keras
 
     architecture = Architecture.of(recipe.model, "tiny", recipe.input_size)
-    hardware = Hardware.choose(recipe, False)
+    hardware = Hardware.choose(recipe, Cluster().strategy, False)
     keras.utils.set_random_seed(0)
     with hardware.scope():
         network = architecture.build()

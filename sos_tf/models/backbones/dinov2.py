@@ -11,15 +11,15 @@ import numpy as np
 from keras import layers
 from PIL import Image
 
-from sos_tf.models.layers import RmsNorm, Tensor, imagenet_normalize
-from sos_tf.models.pretrained import LayerWeights, Tensors, conv_kernel, hub_tensors
+from sos_tf.models.layers import RmsNorm, Tensor, Tensors, imagenet_normalize
+from sos_tf.models.pretrained import LayerWeights, conv_kernel, hub_tensors
 from sos_tf.models.transformer import Positions, transformer_block
 
 _WIDTH, _HEADS, _DEPTH, _PATCH, _GRID = 384, 6, 12, 14, 16
 _TAPS = (5, 9, 11)  # The blocks whose patch tokens make up the feature grid.
 
 
-def build(image: Tensor) -> tuple[Tensor, Tensor]:
+def build(image: Tensor) -> Tensors:
     """A 16x16 grid of three blocks' tokens, and the class token."""
     x = layers.Conv2D(_WIDTH, _PATCH, _PATCH, name="patches")(imagenet_normalize(image))
     x = layers.ZeroPadding1D((1, 0))(layers.Reshape((_GRID**2, _WIDTH))(x))
@@ -37,7 +37,8 @@ def build(image: Tensor) -> tuple[Tensor, Tensor]:
         if number in _TAPS:
             taps.append(RmsNorm()(x))
     grid = layers.Reshape((_GRID, _GRID, -1))(layers.Concatenate()(taps)[:, 1:])
-    return grid, layers.Dense(_WIDTH, name="class_token")(RmsNorm()(layers.Flatten()(x)))
+    pooled = layers.Dense(_WIDTH, name="class_token")(RmsNorm()(layers.Flatten()(x)))
+    return {"features": grid, "pooled": pooled}
 
 
 def _centred(array: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ import numpy as np
 from keras import layers
 
 from sos_tf.errors import DataError
-from sos_tf.models.layers import LocalResponseNorm, Normalize, Tensor
+from sos_tf.models.layers import LocalResponseNorm, Normalize, Tensor, Tensors
 from sos_tf.models.pretrained import LayerWeights, conv_kernel
 
 ONNX_URL = (
@@ -49,7 +49,7 @@ def _inception(x: Tensor, name: str, widths: tuple[int, ...]) -> Tensor:
     return layers.Concatenate(name=name)(branches)
 
 
-def build(image: Tensor) -> tuple[Tensor, Tensor]:
+def build(image: Tensor) -> Tensors:
     """Features at 1/32 resolution."""
     x = layers.ZeroPadding2D(3)(Normalize((123, 117, 104), (1, 1, 1))(image))
     x = layers.Conv2D(64, 7, 2, activation="relu", name="conv1_7x7_s2")(x)
@@ -59,7 +59,7 @@ def build(image: Tensor) -> tuple[Tensor, Tensor]:
         if module.endswith("a"):
             x = layers.MaxPooling2D(3, 2, "same")(x)
         x = _inception(x, f"inception_{module}", widths)
-    return x, layers.GlobalAveragePooling2D()(x)
+    return {"features": x, "pooled": layers.GlobalAveragePooling2D()(x)}
 
 
 def _from_onnx(file: Path) -> list[list[np.ndarray]]:

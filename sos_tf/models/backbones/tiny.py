@@ -2,10 +2,10 @@
 
 from keras import layers
 
-from sos_tf.models.layers import Tensor, imagenet_normalize
+from sos_tf.models.layers import Tensor, Tensors, imagenet_normalize
 
 
-def build(image: Tensor) -> tuple[Tensor, Tensor]:
+def build(image: Tensor) -> Tensors:
     """Features at 1/8 resolution."""
     x = imagenet_normalize(image)
     for number, (filters, stride) in enumerate([(8, 2), (16, 2), (32, 2), (32, 1)], 1):
@@ -18,4 +18,4 @@ def build(image: Tensor) -> tuple[Tensor, Tensor]:
             kernel_initializer="he_normal",
             name=f"conv{number}",
         )(x)
-    return x, layers.GlobalAveragePooling2D()(x)
+    return {"features": x, "pooled": layers.GlobalAveragePooling2D()(x)}

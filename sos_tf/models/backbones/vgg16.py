@@ -4,13 +4,13 @@ from pathlib import Path
 
 from keras import layers
 
-from sos_tf.models.layers import Tensor, imagenet_normalize
+from sos_tf.models.layers import Tensor, Tensors, imagenet_normalize
 from sos_tf.models.pretrained import LayerWeights, conv_kernel, hub_tensors
 
 _STAGES = ((64, 2), (128, 2), (256, 3), (512, 3), (512, 3))  # filters, convolutions
 
 
-def _stages(image: Tensor, pool: int, strides: list[int]) -> tuple[Tensor, Tensor]:
+def _stages(image: Tensor, pool: int, strides: list[int]) -> Tensors:
     x, dilation = imagenet_normalize(image), 1
     for stage, ((filters, depth), stride) in enumerate(zip(_STAGES, strides, strict=True), 1):
         for number in range(1, depth + 1):
@@ -24,15 +24,15 @@ def _stages(image: Tensor, pool: int, strides: list[int]) -> tuple[Tensor, Tenso
             )(x)
         x = layers.MaxPooling2D(pool, stride, "same", name=f"pool{stage}")(x)
         dilation *= 2 // stride
-    return x, layers.GlobalAveragePooling2D()(x)
+    return {"features": x, "pooled": layers.GlobalAveragePooling2D()(x)}
 
 
-def build(image: Tensor) -> tuple[Tensor, Tensor]:
+def build(image: Tensor) -> Tensors:
     """Features at 1/32 resolution."""
     return _stages(image, 2, [2, 2, 2, 2, 2])
 
 
-def build_dilated(image: Tensor) -> tuple[Tensor, Tensor]:
+def build_dilated(image: Tensor) -> Tensors:
     """Features at 1/8 resolution: the last two pools keep the size, and conv5 is dilated."""
     return _stages(image, 3, [2, 2, 2, 1, 1])
 
