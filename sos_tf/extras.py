@@ -1,4 +1,4 @@
-"""Loading TensorFlow, which only the `train` extra installs."""
+"""Loading the libraries that only an extra installs."""
 
 import contextlib
 import importlib.util
@@ -10,12 +10,17 @@ from collections.abc import Iterator
 from sos_tf.errors import UsageError
 
 
+def need_extra(extra: str, module: str, purpose: str) -> None:
+    """Says in one line that `purpose` needs `extra`, unless its `module` is installed."""
+    if not importlib.util.find_spec(module):
+        raise UsageError(
+            f"{purpose} needs the {extra} extra: pip install '.[{extra}]' in the checkout."
+        )
+
+
 def need_tensorflow(purpose: str) -> None:
     """Loads TensorFlow quietly, or says in one line that `purpose` needs the extra."""
-    if not importlib.util.find_spec("tensorflow"):
-        raise UsageError(
-            f"{purpose} needs the train extra: pip install '.[train]' in the checkout."
-        )
+    need_extra("train", "tensorflow", purpose)
     if "tensorflow" not in sys.modules:
         os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
         with native_chatter_hidden():

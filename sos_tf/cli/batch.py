@@ -13,13 +13,13 @@ from typing import Any
 import tqdm
 from PIL import Image
 
-from sos_tf.cli.rows import Row, row_of
 from sos_tf.cli.terminal import complain
 from sos_tf.errors import ImageError, UsageError
 from sos_tf.files import walk_photos, write_whole
 from sos_tf.inference.pictures import as_file
 from sos_tf.inference.prediction import Prediction
 from sos_tf.inference.predictor import Model
+from sos_tf.inference.rows import Row, row_of
 from sos_tf.parallel import ordered_map
 
 STDIN = "-"

@@ -45,6 +45,13 @@ def html_file(text: str) -> Path:
     return path(text)
 
 
+def add_pixel_limit(parser: argparse.ArgumentParser) -> None:
+    """--max_pixels."""
+    parser.add_argument(
+        "--max_pixels", type=positive, help="refuse larger photos (default: 250000000)"
+    )
+
+
 def add_model_options(parser: argparse.ArgumentParser) -> None:
     """The options that `load_model` reads."""
     parser.add_argument(
@@ -55,9 +62,7 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
         "TF Serving URL; give it twice to pair a count model with a map model",
     )
     parser.add_argument("--threads", type=positive, help="cores to use (default: all, up to 8)")
-    parser.add_argument(
-        "--max_pixels", type=positive, help="refuse larger photos (default: 250000000)"
-    )
+    add_pixel_limit(parser)
     parser.add_argument(
         "--timeout", type=positive, help="seconds to wait for a server (default: 30)"
     )

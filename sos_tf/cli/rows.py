@@ -1,4 +1,4 @@
-"""Results as rows, and the formats that they are printed in."""
+"""The formats that rows are printed in."""
 
 import csv
 import io
@@ -7,33 +7,15 @@ import os
 import re
 import sys
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
 
 import tqdm
 
 from sos_tf.cli.terminal import printable
+from sos_tf.inference.rows import Row
 from sos_tf.outputs import COUNT_LABELS
 
-if TYPE_CHECKING:
-    from sos_tf.inference.prediction import Prediction
-
-Row = dict[str, Any]
 _SCORE_COLUMNS = [f"score_{count}" for count in range(len(COUNT_LABELS))]
 _CSV_COLUMNS = ["path", "width", "height", "count", *_SCORE_COLUMNS, "boxes", "files", "error"]
-
-
-def row_of(path: str, prediction: "Prediction") -> Row:
-    """A prediction's JSONL row."""
-    scores, boxes = prediction.scores, prediction.boxes
-    return {
-        "path": path,
-        "width": prediction.width,
-        "height": prediction.height,
-        "count": prediction.count,
-        "scores": None if scores is None else [round(score, 6) for score in scores.tolist()],
-        "boxes": boxes and [box._asdict() | {"score": round(box.score, 4)} for box in boxes],
-        "files": {},
-    }
 
 
 def say(line: str, end: str = "\n") -> None:

@@ -1,0 +1,30 @@
+"""sos-tf bulk"""
+
+import os
+
+from sos_tf.cli import options
+from sos_tf.cli.terminal import complain
+from sos_tf.extras import need_extra
+
+
+def run(arguments: list[str]) -> int:
+    """Runs the Beam pipeline, and prints the folder of its results."""
+    parser = options.parser_for("bulk")
+    parser.epilog = "Flags after -- go to Beam, as in -- --runner=FlinkRunner."
+    add, home = parser.add_argument, os.path.expanduser
+    add("patterns", nargs="+", metavar="PATTERN", help="folders, or patterns as 'gs://b/**.jpg'")
+    add("--output_dir", type=home, required=True, help="gets rows-*.jsonl and errors-*.jsonl")
+    add("--model", action="append", default=[], help="as for predict, or a .tflite file's address")
+    options.add_pixel_limit(parser)
+    end = arguments.index("--") if "--" in arguments else len(arguments)
+    chosen = parser.parse_intermixed_args(arguments[:end])
+    need_extra("beam", "apache_beam", "Bulk prediction")
+    from sos_tf.images import MAX_PIXELS
+    from sos_tf.inference import bulk
+
+    patterns, limit = list(map(home, chosen.patterns)), chosen.max_pixels or MAX_PIXELS
+    failed = bulk.run(patterns, chosen.output_dir, chosen.model, limit, arguments[end + 1 :])
+    if failed:
+        complain(f"Some files could not be read: see errors-*.jsonl in {chosen.output_dir}")
+    print(chosen.output_dir)
+    return int(failed)

@@ -1,0 +1,144 @@
+"""Prediction over file patterns, as an Apache Beam pipeline."""
+
+import glob
+import json
+import logging
+import os
+import re
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+import apache_beam as beam
+from apache_beam.io.filesystem import BeamIOError, CompressionTypes
+from apache_beam.io.filesystems import FileSystems
+from apache_beam.options.pipeline_options import PipelineOptions
+from apache_beam.utils.shared import Shared
+
+from sos_tf.errors import ImageError, UsageError
+from sos_tf.files import PHOTO_SUFFIXES, is_hidden
+from sos_tf.images import MAX_PIXELS
+from sos_tf.inference.loading import load
+from sos_tf.inference.predictor import Model
+from sos_tf.inference.rows import row_of
+
+ROWS, ERRORS = "rows", "errors"
+# Beam's own default would download a runner.
+_LOCAL = {
+    "runner": "apache_beam.runners.portability.fn_api_runner.FnApiRunner",
+    "direct_running_mode": "multi_processing",
+    "direct_num_workers": 0,
+}
+_log = logging.getLogger(__name__)
+
+
+class PredictFiles(beam.PTransform):
+    """From file patterns or folders to `.rows`, and to `.errors` for what could not be read.
+
+    Args:
+        models: What `sos_tf.load` takes, as the workers see it, or a .tflite file's address.
+        max_pixels: Larger photos are errors.
+    """
+
+    def __init__(self, *models: str, max_pixels: int = MAX_PIXELS) -> None:
+        super().__init__()
+        self._predict = _Predict(models, max_pixels)
+
+    def expand(self, patterns: beam.PCollection) -> Any:
+        paths = patterns | "Match" >> beam.FlatMap(_photos) | "Once each" >> beam.Distinct()
+        return paths | "Predict" >> beam.ParDo(self._predict).with_outputs(ERRORS, main=ROWS)
+
+
+class _Predict(beam.DoFn):
+    def __init__(self, models: Sequence[str], max_pixels: int) -> None:
+        self._models, self._max_pixels, self._shared = models, max_pixels, Shared()
+
+    def setup(self) -> None:
+        self._model = self._shared.acquire(self._load)
+
+    def _load(self) -> Model:
+        model = _open_model(self._models, self._max_pixels)
+        _log.info("Loaded %s in process %d", model.name, os.getpid())
+        return model
+
+    def process(self, path: str) -> Iterator[Any]:
+        try:
+            # From a local path, an oversized photo is refused before it is read.
+            yield row_of(path, self._model.predict(_read(path) if _is_remote(path) else path))
+        except Exception as error:  # Each file system raises kinds of its own.
+            cause = error.cause if isinstance(error, ImageError) else str(error)
+            yield beam.pvalue.TaggedOutput(ERRORS, {"path": path, "error": cause})
+
+
+def _is_remote(path: str) -> bool:
+    return FileSystems.get_scheme(path) not in (None, "http", "https")
+
+
+def _read(path: str) -> bytes:
+    with FileSystems.open(path, compression_type=CompressionTypes.UNCOMPRESSED) as file:
+        return bytes(file.read())
+
+
+def _open_model(names: Sequence[str], max_pixels: int) -> Model:
+    """With one thread, since a runner keeps every core busy by itself."""
+    with tempfile.TemporaryDirectory() as folder:
+        local = list(names)
+        for number, name in enumerate(names):
+            if _is_remote(name):
+                local[number] = f"{folder}/{number}{PurePosixPath(name).suffix}"
+                Path(local[number]).write_bytes(_read(name))
+        return load(*local, threads=1, max_pixels=max_pixels)
+
+
+def _matches(pattern: str) -> list[Any]:
+    try:
+        return list(FileSystems.match([pattern])[0].metadata_list)
+    except (BeamIOError, ValueError) as error:
+        raise UsageError(f"Cannot list {pattern}: {error}") from error
+
+
+def _photos(pattern: str) -> list[str]:
+    """The photos that match. With none it gives the pattern itself, to be read or reported."""
+    if Path(pattern).is_file():
+        return [pattern]
+    if pattern.endswith("/") or Path(pattern).is_dir():
+        fixed = pattern.rstrip("/") + "/"
+        wild = glob.escape(fixed) + "**"
+    else:
+        fixed, wild = re.sub(r"[^/]*[*?[].*", "", pattern), pattern
+    paths = [match.path for match in _matches(wild)]
+    return [
+        path
+        for path in paths
+        if PurePosixPath(path).suffix.lower() in PHOTO_SUFFIXES
+        and not any(map(is_hidden, path.removeprefix(fixed).split("/")))
+    ] or [pattern]
+
+
+def run(
+    patterns: Sequence[str],
+    output_dir: str,
+    models: Sequence[str] = (),
+    max_pixels: int = MAX_PIXELS,
+    beam_flags: Sequence[str] = (),
+) -> bool:
+    """Writes rows-*.jsonl and errors-*.jsonl, and returns whether there was any error."""
+    options = PipelineOptions(list(beam_flags))
+    given = options.get_all_options(drop_default=True)
+    if "runner" not in given:
+        options = PipelineOptions(
+            list(beam_flags), **{k: given.get(k, x) for k, x in _LOCAL.items()}
+        )
+    FileSystems.set_options(options)
+    prefixes = {name: FileSystems.join(output_dir, name) for name in (ROWS, ERRORS)}
+    shards = {name: f"{glob.escape(prefix)}-*.jsonl" for name, prefix in prefixes.items()}
+    if any(map(_matches, shards.values())):
+        raise UsageError(f"{output_dir} holds results already. Choose another --output_dir.")
+    _open_model(models, max_pixels)  # A wrong name fails here, before any worker starts.
+    with beam.Pipeline(options=options) as pipeline:
+        results = pipeline | beam.Create(patterns) | PredictFiles(*models, max_pixels=max_pixels)
+        for name, prefix in prefixes.items():
+            lines = results[name] | f"Format {name}" >> beam.Map(json.dumps)
+            lines | f"Write {name}" >> beam.io.WriteToText(prefix, ".jsonl")
+    return any(match.size_in_bytes for match in _matches(shards[ERRORS]))

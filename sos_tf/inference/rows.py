@@ -1,0 +1,22 @@
+"""A prediction as the row that every command and pipeline writes."""
+
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from sos_tf.inference.prediction import Prediction
+
+Row = dict[str, Any]
+
+
+def row_of(path: str, prediction: "Prediction") -> Row:
+    """A prediction's JSONL row."""
+    scores, boxes = prediction.scores, prediction.boxes
+    return {
+        "path": path,
+        "width": prediction.width,
+        "height": prediction.height,
+        "count": prediction.count,
+        "scores": None if scores is None else [round(score, 6) for score in scores.tolist()],
+        "boxes": boxes and [box._asdict() | {"score": round(box.score, 4)} for box in boxes],
+        "files": {},
+    }
