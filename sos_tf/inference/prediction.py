@@ -4,12 +4,12 @@ import functools
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image
 
 from sos_tf.errors import ImageError
 from sos_tf.images import Photo
 from sos_tf.inference.crops import Window, best_crop
 from sos_tf.inference.matting import refine
+from sos_tf.inference.restoring import restored
 from sos_tf.inference.runtime import Arrays
 from sos_tf.outputs import kept_boxes
 
@@ -97,10 +97,8 @@ class Prediction:
     @functools.cached_property
     def saliency(self) -> np.ndarray | None:
         """float32 [height, width] in 0..1, never stretched to full range."""
-        if (small := self.outputs.get("saliency")) is None:
-            return None
-        restored = Image.fromarray(small).resize(self.photo.size, Image.Resampling.BICUBIC)
-        return np.asarray(restored).clip(0, 1)
+        small = self.outputs.get("saliency")
+        return None if small is None else restored(small, self.photo.size)
 
     @property
     def subject(self) -> np.ndarray | None:

@@ -1,5 +1,6 @@
 """The loaded model that users call."""
 
+import itertools
 import os
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -54,8 +55,13 @@ class Model:
         """
         if isinstance(sources, str | bytes | os.PathLike):
             raise UsageError("predict_many takes several photos. For one, use predict.")
+        return self._stream(iter(sources))
+
+    def _stream(self, sources: Iterator[Source]) -> Iterator[Prediction]:
+        for first in itertools.islice(sources, 1):  # A lone photo then costs no more interpreters.
+            yield self._predict(first, self.threads)
         threads = self.threads // self.workers
-        return ordered_map(lambda source: self._predict(source, threads), sources, self.workers)
+        yield from ordered_map(lambda source: self._predict(source, threads), sources, self.workers)
 
     def _predict(self, source: Source, threads: int) -> Prediction:
         path = os.fspath(source) if isinstance(source, str | os.PathLike) else None

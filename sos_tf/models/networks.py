@@ -25,23 +25,22 @@ class Preset:
     backbone: str
     input_size: int | None  # None: the photo's own.
     map_loss: str = "smooth_l1"
+    hub_backbone: bool = False  # Whether the bundled model left its backbone untrained.
 
 
-_GLANCE = Preset(
-    glance.heads,
-    ("image", "features", "pooled", "detail"),
-    "dinov2_small",
-    224,
-    "cross_entropy_iou",
-)
+_GLANCE_READS = ("image", "features", "pooled", "detail")
 PRESETS = {
     "inception_v1": Preset(heads.subitizing, ("pooled",), "googlenet", 224),
     "vgg16_fcn": Preset(heads.score_regression, ("image", "features"), "vgg16_dilated", None),
-    "glance": _GLANCE,
-    "glance_mobile": dataclasses.replace(
-        _GLANCE,
-        heads=functools.partial(glance.heads, embeds=False),
-        backbone="mobilenet_v3_pyramid",
+    "glance": Preset(
+        glance.heads, _GLANCE_READS, "dinov2_small", 224, "cross_entropy_iou", hub_backbone=True
+    ),
+    "glance_mobile": Preset(
+        functools.partial(glance.heads, embeds=False),
+        _GLANCE_READS,
+        "mobilenet_v3_pyramid",
+        224,
+        "cross_entropy_iou",
     ),
 }
 

@@ -6,19 +6,22 @@ import keras
 
 from sos_tf.errors import DataError, UsageError
 from sos_tf.locations import BUNDLED, bundled_models
-from sos_tf.models.networks import Architecture
+from sos_tf.models.networks import PRESETS, Architecture
+
+
+def bundled_part(network: keras.Model) -> keras.Model:
+    """What the package keeps in float32: all but a backbone that the hub has as it is."""
+    return network.get_layer("heads") if PRESETS[network.name].hub_backbone else network
 
 
 def load_network(name: str) -> keras.Model:
-    """The network of a bundled model, a run folder or a .keras file.
-
-    A bundled model stores only its heads. Its backbone comes from the hub.
-    """
+    """The network of a bundled model, a run folder or a .keras file."""
     if name in bundled_models():
         architecture = Architecture.of(name)
         network = architecture.build()
-        architecture.load_pretrained(network)
-        network.get_layer("heads").load_weights(BUNDLED / f"{name}.weights.h5")
+        if (part := bundled_part(network)) is not network:
+            architecture.load_pretrained(network)
+        part.load_weights(BUNDLED / f"{name}.weights.h5")
         return network
     path = Path(name).expanduser()
     if (path / "run.json").exists():

@@ -14,6 +14,7 @@ from sos_tf.geometry import iou
 from sos_tf.images import Photo, encode
 from sos_tf.inference.crops import best_crop
 from sos_tf.inference.matting import refine
+from sos_tf.inference.restoring import restored
 from sos_tf.outputs import kept_boxes
 from tests.support import CAT, COFFEE, GRASS, PERSON, difference, modes, oriented
 
@@ -166,3 +167,10 @@ def test_a_crop_keeps_the_objects_or_else_the_centre():
     subject[4:6, 20:22] = subject[4:6, 26:28] = 1
     assert best_crop(subject, (300, 100), 1) == (190, 0, 290, 100)
     assert best_crop(subject, (300, 100), 2, margin=0.125) == (190, 25, 290, 75)
+
+
+@given(*[st.integers(1, 40)] * 2, *[st.integers(1, 3000)] * 2)
+def test_maps_are_restored_as_pillow_would(rows, columns, height, width):
+    small = np.random.default_rng(0).random((rows, columns), np.float32)
+    expected = Image.fromarray(small).resize((width, height), Image.Resampling.BICUBIC)
+    assert np.abs(restored(small, (width, height)) - np.clip(expected, 0, 1)).max() < 1e-5
