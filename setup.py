@@ -9,6 +9,7 @@ setup(
     package_dir={"sos_datasets": "datasets", "sos_configs": "configs"},
     package_data={
         "": ["*.md", "*.bib", "*.txt", "*.flags", "*.html"],
+        "sos_configs": ["experiments/*.flags"],
         "sos_tf": ["py.typed", "bundled/*", "bundled/examples/*"],
     },
 )

@@ -21,6 +21,7 @@ COMMANDS = {
     "train": "Train a model from a flagfile",
     "evaluate": "Score a model, or a folder of maps, on a data set",
     "export": "Write a SavedModel or a TFLite file",
+    "reproduce": "Run the papers' experiments and print their tables",
     "composites": "Draw a contact sheet of synthetic training photos",
 }
 

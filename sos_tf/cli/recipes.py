@@ -12,6 +12,7 @@ from absl import flags
 from sos_tf.errors import UsageError
 from sos_tf.training.recipe import Recipe
 
+_CONFIGS = Path(str(importlib.resources.files("sos_configs")))
 _DEFINERS = {
     str: flags.DEFINE_string,
     int: flags.DEFINE_integer,
@@ -20,16 +21,16 @@ _DEFINERS = {
 }
 
 
-def _installed() -> dict[str, Path]:
-    folder = Path(str(importlib.resources.files("sos_configs")))
-    return {path.stem: path for path in sorted(folder.glob("*.flags"))}
+def _installed() -> list[str]:
+    return sorted(path.stem for path in _CONFIGS.glob("*.flags"))
 
 
 def _flagfile(name: str) -> Path:
     """The file, or else the installed recipe of that name."""
     if Path(name).expanduser().is_file():
         return Path(name).expanduser()
-    if installed := _installed().get(re.sub(r"^configs/|\.flags$", "", name)):
+    installed = _CONFIGS / (re.sub(r"^configs/|\.flags$", "", name) + ".flags")
+    if installed.is_file():
         return installed
     raise UsageError(f"{name} is neither a file nor a recipe ({', '.join(_installed())}).")
 

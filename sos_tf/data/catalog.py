@@ -10,6 +10,7 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
+import absl.logging
 import tensorflow_datasets as tfds
 
 import sos_datasets
@@ -20,6 +21,8 @@ from sos_tf.errors import DataError, SosError, UsageError
 
 _log = logging.getLogger(__name__)
 _OFFLINE = tfds.download.DownloadConfig(try_download_gcs=False)
+# TFDS warns of every data set that is not prepared yet.
+absl.logging.get_absl_logger().addFilter(lambda record: "Variant folder" not in str(record.msg))
 
 
 def prepare(name: str) -> tfds.core.DatasetBuilder:

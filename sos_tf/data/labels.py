@@ -8,6 +8,11 @@ from sos_tf.data.records import Record
 from sos_tf.geometry import area, shared_area
 from sos_tf.outputs import MANY
 
+KINDS = {  # The categories of Zhang et al.'s Table 6, in PASCAL VOC's names.
+    "animal": ("bird", "cat", "cow", "dog", "horse", "sheep"),
+    "people": ("person",),
+    "vehicle": ("aeroplane", "bicycle", "boat", "bus", "car", "motorbike", "train"),
+}
 # VOC categories that people often take for part of the scene.
 _SCENERY = frozenset(("bottle", "chair", "diningtable", "pottedplant", "sofa", "tvmonitor"))
 _NO_BOXES = np.zeros((0, 4), np.float32)

@@ -35,19 +35,29 @@ def mean_ap(scores: np.ndarray, counts: np.ndarray) -> float:
     return float(np.nanmean(class_aps(scores, counts)))
 
 
-def count_metrics(scores: np.ndarray, counts: np.ndarray, resamples: int = 1000) -> dict[str, Any]:
-    """AP, recall, accuracy and confusion (true count by row), with mAP's 95% bootstrap interval."""
-    confusion = np.zeros((_CLASSES, _CLASSES), int)
-    np.add.at(confusion, (counts, scores.argmax(axis=1)), 1)
-    totals = confusion.sum(axis=1)
+def mean_ap_interval(scores: np.ndarray, counts: np.ndarray, resamples: int = 1000) -> np.ndarray:
+    """The 95% bootstrap interval of mAP, over photos."""
     rng = np.random.default_rng(0)
     draws = (rng.integers(len(counts), size=len(counts)) for _ in range(resamples))
-    interval = np.percentile([mean_ap(scores[i], counts[i]) for i in draws], [2.5, 97.5])
+    return np.percentile([mean_ap(scores[i], counts[i]) for i in draws], [2.5, 97.5])
+
+
+def confusion_matrix(called: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """How many photos of each true count (by row) were called each count."""
+    confusion = np.zeros((_CLASSES, _CLASSES), int)
+    np.add.at(confusion, (counts, called), 1)
+    return confusion
+
+
+def count_metrics(scores: np.ndarray, counts: np.ndarray, resamples: int = 1000) -> dict[str, Any]:
+    """AP, recall, accuracy and confusion, with mAP's interval."""
+    confusion = confusion_matrix(scores.argmax(axis=1), counts)
+    totals = confusion.sum(axis=1)
     return {
         "photos": len(counts),
         "ap": class_aps(scores, counts),
         "mean_ap": mean_ap(scores, counts),
-        "mean_ap_interval": interval.tolist(),
+        "mean_ap_interval": mean_ap_interval(scores, counts, resamples).tolist(),
         "accuracy": float(np.trace(confusion) / len(counts)),
         "recall": (np.diag(confusion) / np.where(totals, totals, np.nan)).tolist(),
         "confusion": confusion.tolist(),

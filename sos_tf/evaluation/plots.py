@@ -1,7 +1,7 @@
 """Results as pictures."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,42 +13,69 @@ from sos_tf.evaluation.tables import CUES
 from sos_tf.files import replacing
 from sos_tf.outputs import COUNT_LABELS
 
+_SIZE = (5, 4.5)  # Inches, of one panel.
+_MAP_CURVES = {
+    "pr_curve": ("Recall", "Precision"),
+    "roc_curve": ("False positives", "True positives"),
+}
 
-@contextlib.contextmanager
-def _plot(path: Path, title: str, x: str, y: str) -> Iterator[Axes]:
-    figure = Figure(figsize=(5, 4.5), dpi=120, layout="constrained")
-    yield figure.add_subplot(title=title, xlabel=x, ylabel=y)
+
+def save(figure: Figure, path: Path) -> None:
+    """Writes a figure whole."""
     with replacing(path) as aside:
         figure.savefig(aside)
 
 
-def _curve(axes: Axes, curve: dict[str, list[float]]) -> None:
+@contextlib.contextmanager
+def _panels(path: Path, titles: Sequence[str]) -> Iterator[list[Axes]]:
+    figure = Figure(figsize=(_SIZE[0] * len(titles), _SIZE[1]), dpi=120, layout="constrained")
+    yield [figure.add_subplot(1, len(titles), n, title=title) for n, title in enumerate(titles, 1)]
+    save(figure, path)
+
+
+def _curve(
+    axes: Axes, curve: dict[str, list[float]], names: tuple[str, str], label: str = ""
+) -> None:
     xs, ys = np.array(list(curve.values()))
-    axes.plot(xs[xs + ys > 0], ys[xs + ys > 0])
-    axes.set(xlim=(0, 1), ylim=(0, 1.01))
-    axes.grid(alpha=0.3)
+    axes.plot(xs[xs + ys > 0], ys[xs + ys > 0], label=label)
+    axes.set(xlim=(0, 1), ylim=(0, 1.01), xlabel=names[0], ylabel=names[1])
+    axes.grid(visible=True, alpha=0.3)
 
 
-def write_plots(results: dict[str, Any], folder: Path) -> None:
-    """Writes a PNG for each curve and matrix that the results hold."""
-    if "counts" in results:
-        with _plot(folder / "confusion.png", "Counts", "Predicted", "True") as axes:
-            confusion = np.array(results["counts"]["confusion"])
+def write_confusions(matrices: dict[str, np.ndarray], path: Path) -> None:
+    """Draws confusion matrices side by side, under their names."""
+    with _panels(path, list(matrices)) as panels:
+        for axes, confusion in zip(panels, matrices.values(), strict=True):
             shares = confusion / confusion.sum(axis=1, keepdims=True).clip(1)
             axes.imshow(shares, cmap="Blues", vmin=0, vmax=1.6)
+            axes.set(xlabel="Predicted", ylabel="True")
             axes.set_xticks(range(len(COUNT_LABELS)), COUNT_LABELS)
             axes.set_yticks(range(len(COUNT_LABELS)), COUNT_LABELS)
             for (row, column), photos in np.ndenumerate(confusion):
                 text = f"{shares[row, column]:.0%}\n({photos})"
                 axes.text(column, row, text, ha="center", va="center")
-    if "maps" in results:
-        with _plot(folder / "map_pr.png", "Maps", "Recall", "Precision") as axes:
-            _curve(axes, results["maps"]["pr_curve"])
-        with _plot(folder / "map_roc.png", "Maps", "False positives", "True positives") as axes:
-            _curve(axes, results["maps"]["roc_curve"])
+
+
+def write_curves(maps: dict[str, dict[str, Any]], path: Path) -> None:
+    """Draws the PR and the ROC curves of several results of maps, by name."""
+    with _panels(path, ["PR", "ROC"]) as panels:
+        for axes, (kind, names) in zip(panels, _MAP_CURVES.items(), strict=True):
+            for label, result in maps.items():
+                _curve(axes, result[kind], names, label)
+            axes.legend(loc="lower center")
+
+
+def write_plots(results: dict[str, Any], folder: Path) -> None:
+    """Writes a PNG for each curve and matrix that the results hold."""
+    if "counts" in results:
+        confusion = np.array(results["counts"]["confusion"])
+        write_confusions({"Counts": confusion}, folder / "confusion.png")
+    for kind, names in _MAP_CURVES.items() if "maps" in results else ():
+        with _panels(folder / f"map_{kind.removesuffix('_curve')}.png", ["Maps"]) as (axes,):
+            _curve(axes, results["maps"][kind], names)
     if table := results.get("boxes", {}).get("all"):
-        with _plot(folder / "box_pr.png", "Boxes", "Recall", "Precision") as axes:
-            _curve(axes, table["pr_curve"])
+        with _panels(folder / "box_pr.png", ["Boxes"]) as (axes,):
+            _curve(axes, table["pr_curve"], _MAP_CURVES["pr_curve"])
             for cue in (cue for cue in CUES if cue in table):
                 axes.plot(table[cue]["recall"], table[cue]["precision"], "o", label=CUES[cue])
             axes.legend(loc="lower left")

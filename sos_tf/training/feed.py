@@ -25,6 +25,8 @@ _CACHE_FIELDS = [
     "init",
     "input_size",
     "seed",
+    "dataset_share",
+    "leave_out",
     "mix",
     "composite_style",
     "filter_model",

@@ -29,8 +29,8 @@ class Loop:
     def run(self, cluster: Cluster) -> None:
         """Resumes from the chief's checkpoint, if there is one, and trains to the end."""
         state = self._stepper.state
-        step = self._recorder.restore() if self._recorder else 0
-        step, *arrays = cluster.from_chief([np.array(step), *(v.numpy() for v in state)])
+        kept = self._recorder.restore() if self._recorder else 0
+        step, *arrays = cluster.from_chief([np.array(kept), *(v.numpy() for v in state)])
         for variable, array in zip(state, arrays, strict=True):
             variable.assign(array)
         self._step = int(step)

@@ -44,6 +44,12 @@ class Recipe:
     backgrounds: str = _flag("", "Scenes with no object: a source, and composites' backgrounds.")
     boxes: str = _flag("", "A VOC-style folder: a source of weak counts and boxes.")
     exclude: str = _flag("", 'A file of photo names never to train on, or "sos_test".')
+    dataset_share: float = _flag(1.0, "Train on this random share of --dataset.", span=_SHARE)
+    leave_out: str = _flag(
+        "",
+        "Train on no photo of --dataset that may show this, by the categories of --boxes.",
+        choices=("", "animal", "people", "vehicle"),
+    )
     mix: str = _flag("dataset:1", f"SOURCE:WEIGHT,... from {', '.join(SOURCES)}.")
     pretrain_mix: str = _flag("composites:4,empty:1", "The mix of the first stage.")
     composite_style: str = _flag("paper", "How composites are drawn.", choices=("paper", "varied"))
@@ -99,6 +105,8 @@ class Recipe:
         self.stages()  # Checks the mixes.
         if self.fold >= self.folds:
             raise UsageError(f"--fold must be under --folds={self.folds}.")
+        if self.leave_out and not self.boxes:
+            raise UsageError("--leave_out needs --boxes, for the photos' categories.")
         if self.min_crop > self.max_crop:
             raise UsageError("--min_crop must not be over --max_crop.")
         if self.cached_examples and (self.freeze != "backbone" or self.pretrain_share):

@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import importlib.resources
+import itertools
 import logging
 from pathlib import Path
 
@@ -117,6 +118,13 @@ class Sources:
     def _labelled(self, record: Record) -> Sample:
         return labels.labelled(record, self._objects.get(photo_key(record.name)))
 
+    def _may_show_left_out(self, record: Record) -> bool:
+        objects, barred = (
+            self._objects.get(photo_key(record.name)),
+            labels.KINDS[self._recipe.leave_out],
+        )
+        return record.count != 0 and (not objects or any(c in barred for c in objects.categories))
+
     def _vetted(self, records: list[Record], count: int) -> list[Record]:
         """The records in which --filter_model is sure of `count`."""
         if not self._recipe.filter_model:
@@ -135,7 +143,12 @@ class Sources:
 
     @functools.cached_property
     def _dataset(self) -> list[Sample]:
-        return self._taught([self._labelled(record) for record in self._training("dataset")])
+        records = self._training("dataset")
+        if self._recipe.leave_out:
+            records = [record for record in records if not self._may_show_left_out(record)]
+        ranks = np.random.default_rng([self._recipe.seed, 2]).permutation(len(records))
+        chosen = ranks < self._recipe.dataset_share * len(records)
+        return self._taught(list(map(self._labelled, itertools.compress(records, chosen))))
 
     @functools.cached_property
     def _empty(self) -> list[Sample]:

@@ -5,11 +5,12 @@ import time
 
 import numpy as np
 import pytest
+import tensorflow as tf
 from absl import flags
 
 from sos_tf.cli.recipes import parse_recipe
 from sos_tf.errors import DataError, UsageError
-from sos_tf.models.networks import Architecture
+from sos_tf.models.networks import PRESETS, Architecture
 from sos_tf.training.cluster import Cluster
 from sos_tf.training.hardware import Hardware
 from sos_tf.training.recipe import Recipe
@@ -137,6 +138,19 @@ def test_accumulation_equals_a_larger_batch():
 def test_steps_compile_under_xla_in_mixed_precision(model, size, precision):
     recipe = Recipe(model=model, input_size=size, batch_size=2, xla="on", precision=precision)
     assert np.abs(stepped(recipe, photos(size or None).batch(2))).max() > 0
+
+
+@pytest.mark.parametrize("model", PRESETS)
+def test_every_real_network_lowers_to_xla_in_mixed_precision(model):
+    """Lowering finds any op with no XLA kernel. Code for the CPU would take minutes to make."""
+    recipe = Recipe(model=model, batch_size=2, xla="on", precision="mixed_float16")
+    architecture = Architecture.of(model)
+    hardware = Hardware.choose(recipe, Cluster().strategy, False)
+    with hardware.scope():
+        network = architecture.build()
+    stepper = Stepper(network, recipe, architecture.map_loss, hardware)
+    batch = next(iter(photos(architecture.input_size).batch(2)))
+    assert "f16[" in stepper.gradients.experimental_get_compiler_ir(batch, tf.constant(0))("hlo")
 
 
 def test_no_source_holds_an_excluded_or_held_out_photo(tmp_path):

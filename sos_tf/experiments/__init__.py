@@ -1,0 +1,1 @@
+"""The papers' experiments: which runs each table needs, and how it is scored."""
