@@ -31,28 +31,23 @@ def ranked(
     """The photos that still exist, best first. `like`, an embedding, stands in for the tag."""
     examples = store.examples(query.tag or "") if like is None else like[None]
     column = "embedding" if len(examples) else "NULL"
-    cursor = store.db.execute(f"SELECT path, scores, neighbours, {column} FROM photos")
-    paths: list[bytes] = []
-    score_blobs: list[bytes] = []
-    neighbour_blobs: list[bytes] = []
-    similarities = []
-    while rows := cursor.fetchmany(_CHUNK):
-        names, scores, neighbours, embeddings = zip(*rows, strict=True)
-        paths += names
-        score_blobs += scores
-        neighbour_blobs += neighbours
-        if len(examples):
-            similarities.append(store.embeddings(list(embeddings)) @ examples.T)
-    if not paths:
-        return
-    counts = np.frombuffer(b"".join(score_blobs), SCORES).reshape(-1, len(COUNT_LABELS))
-    matches = counts[:, query.counts].sum(axis=1)
-    own = np.concatenate(similarities) if similarities else None
-    if like is not None and own is not None:
-        matches *= own[:, 0].clip(0, 1) ** _LIKENESS_POWER
-    elif query.tag:
-        near = np.frombuffer(b"".join(neighbour_blobs), NEIGHBOUR).reshape(-1, NEIGHBOURS)
-        matches *= store.bank.scores(query.tag, near, own)
-    for index in np.argsort(-matches, kind="stable")[: np.count_nonzero(matches)]:
-        if (path := folder / os.fsdecode(paths[index])).exists():
-            yield Hit(path, float(matches[index]), int(counts[index].argmax()))
+    cursor = store.db.execute(f"SELECT id, scores, neighbours, {column} FROM photos")
+    numbers, matches = [np.zeros(0, int)], [np.zeros(0, np.float32)]
+    while rows := cursor.fetchmany(_CHUNK):  # Only a number and a score are kept of each photo.
+        ids, scores, neighbours, embeddings = zip(*rows, strict=True)
+        counts = np.frombuffer(b"".join(scores), SCORES).reshape(-1, len(COUNT_LABELS))
+        match = counts[:, query.counts].sum(axis=1)
+        own = store.embeddings(list(embeddings)) @ examples.T if len(examples) else None
+        if like is not None and own is not None:
+            match *= own[:, 0].clip(0, 1) ** _LIKENESS_POWER
+        elif query.tag:
+            near = np.frombuffer(b"".join(neighbours), NEIGHBOUR).reshape(-1, NEIGHBOURS)
+            match *= store.bank.scores(query.tag, near, own)
+        numbers.append(np.array(ids))
+        matches.append(match)
+    number, match = np.concatenate(numbers), np.concatenate(matches)
+    for index in np.argsort(-match, kind="stable")[: np.count_nonzero(match)]:
+        found = "SELECT path, scores FROM photos WHERE id = ?"
+        for name, blob in store.db.execute(found, [int(number[index])]).fetchall():
+            if (path := folder / os.fsdecode(name)).exists():
+                yield Hit(path, float(match[index]), int(np.frombuffer(blob, SCORES).argmax()))
