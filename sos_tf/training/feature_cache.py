@@ -84,21 +84,24 @@ class FeatureCache:
         return np.lib.format.open_memmap(self._folder / f"{name}.npy", mode, like.dtype, shape)
 
     def batches(self, indices: np.ndarray, size: int) -> tf.data.Dataset:
-        """The examples at `indices`, in batches."""
+        """The examples at `indices`, in batches. Their features are read with `widened`."""
         arrays = self._arrays
 
         def read(rows: tf.Tensor) -> Example:
             kinds = [array.dtype for array in arrays.values()]
             values = tf.numpy_function(lambda i: [a[i] for a in arrays.values()], [rows], kinds)
-            batch = {
+            return {
                 name: tf.ensure_shape(value, (None, *array.shape[1:]))
                 for (name, array), value in zip(arrays.items(), values, strict=True)
             }
-            for name in [name.removesuffix("_scale") for name in batch if name.endswith("_scale")]:
-                batch[name] = tf.cast(batch[name], tf.float32) * batch.pop(f"{name}_scale")
-            return batch
 
         return tf.data.Dataset.from_tensor_slices(indices).batch(size).map(read)
+
+
+def widened(batch: Example, name: str) -> tf.Tensor:
+    """A batch's tensor, in float32 if it is a cached feature."""
+    scale = batch.get(f"{name}_scale")
+    return batch[name] if scale is None else tf.cast(batch[name], tf.float32) * scale
 
 
 def _quantized(features: Arrays) -> Arrays:

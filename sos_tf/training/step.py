@@ -1,8 +1,8 @@
 """One weight update, over every replica."""
 
 import time
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import keras
 import numpy as np
@@ -11,6 +11,7 @@ import tensorflow as tf
 from sos_tf.data.pipeline import Example
 from sos_tf.errors import UsageError
 from sos_tf.models.layers import Dropout
+from sos_tf.training.feature_cache import widened
 from sos_tf.training.hardware import Hardware
 from sos_tf.training.losses import imitation, losses
 from sos_tf.training.optimizers import make_optimizer
@@ -20,7 +21,7 @@ from sos_tf.training.recipe import Recipe
 def _outputs(network: keras.Model, batch: Example, training: bool) -> Example:
     heads = network.get_layer("heads")
     if heads.input.keys() <= batch.keys():
-        return heads({name: batch[name] for name in heads.input}, training=training)
+        return heads({name: widened(batch, name) for name in heads.input}, training=training)
     return network(batch["image"], training=training)
 
 
@@ -69,8 +70,7 @@ class Stepper:
             ]
         self._dropouts = [x for x in network.get_layer("heads").layers if isinstance(x, Dropout)]
         self.gradients = tf.function(self._differentiate, jit_compile=hardware.xla, autograph=False)
-        self._pass = tf.function(self._distributed_pass, autograph=False)
-        self._batches: Iterator[Example] | None = None
+        self._batches: tf.data.Iterator | None = None
         self._timed = np.zeros(3)  # Steps, their seconds, and the seconds of waiting among those.
 
     @property
@@ -85,20 +85,25 @@ class Stepper:
         """Everything that training changes."""
         return [*self._weights, *self._optimizer.variables]
 
-    def __call__(self, step: int, batches: Iterator[Example]) -> dict[str, float]:
+    def __call__(self, step: int, batches: tf.data.Iterator) -> dict[str, float]:
         """Takes step number `step`, and returns its mean losses."""
         began = time.perf_counter()
         self._optimizer.learning_rate = self._recipe.rate_at(step)
         for number, layer in enumerate(self._dropouts):
             start = np.random.SeedSequence([self._recipe.seed, step, number]).generate_state(2)
             layer.seed_generator.state.assign(start >> 1)
-        passes = self._recipe.accumulate
-        parts = [self._pass(batches, number == passes - 1) for number in range(passes)]
+        if first := batches is not self._batches:
+            self._batches = batches
+            self._passes = [self._traced(batches.element_spec, update) for update in (False, True)]
+        parts, waited = [], 0.0
+        for left in reversed(range(self._recipe.accumulate)):
+            asked = time.perf_counter()
+            batch = next(batches)
+            waited += time.perf_counter() - asked
+            parts.append(self._passes[left == 0](batch))
         totals = {name: sum(float(part[name]) for part in parts) for name in parts[0]}
-        waited = totals.pop("waited")
-        if batches is self._batches:
+        if not first:
             self._timed += (1, time.perf_counter() - began, waited)
-        self._batches = batches
         return totals
 
     def forward(self, batch: Example) -> Example:
@@ -126,7 +131,9 @@ class Stepper:
             total = self._optimizer.scale_loss(total)
         return tape.gradient(total, self._weights, unconnected_gradients="zero"), parts
 
-    def _distributed_pass(self, batches: Iterator[Example], update: bool) -> Example:
+    def _traced(self, spec: Any, update: bool) -> Callable[[Example], Example]:
+        """One pass over a batch on every replica, which ends in an update if asked."""
+
         def replica(batch: Example) -> Example:
             gradients, parts = self.gradients(
                 batch, tf.distribute.get_replica_context().replica_id_in_sync_group
@@ -139,12 +146,8 @@ class Stepper:
                 self._optimizer.apply(gradients)
             return parts
 
-        asked = tf.timestamp()
-        with tf.control_dependencies([asked]):
-            batch = next(batches)
-        with tf.control_dependencies(self._strategy.experimental_local_results(batch["counts"])):
-            waited = tf.timestamp() - asked
-        with tf.control_dependencies([waited]):
+        def run(batch: Example) -> Example:
             parts = self._strategy.run(replica, args=(batch,))
-        totals = {name: self._strategy.reduce("SUM", part, None) for name, part in parts.items()}
-        return totals | {"waited": waited}
+            return {name: self._strategy.reduce("SUM", part, None) for name, part in parts.items()}
+
+        return tf.function(run, input_signature=[spec], autograph=False)
