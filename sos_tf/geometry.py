@@ -1,5 +1,7 @@
 """Boxes and blobs in NumPy. A box is xmin, ymin, xmax, ymax, with the maxima exclusive."""
 
+from typing import Any
+
 import numpy as np
 
 
@@ -31,3 +33,9 @@ def blobs(mask: np.ndarray, min_share: float = 0.1) -> np.ndarray:
     kept = [extents[i] for i in np.argsort(-sizes) if sizes[i] >= min_share * sizes.max()]
     boxes = np.array([(x.start, y.start, x.stop, y.stop) for y, x in kept]).reshape(-1, 4)
     return (boxes / np.tile(mask.shape[::-1], 2)).astype(np.float32)
+
+
+def cubic(distance: Any) -> Any:
+    """Keys's bicubic kernel (a = -0.5) from 0 to 2, for NumPy arrays and graph tensors alike."""
+    far, near = 2 - distance, (1 - distance + abs(1 - distance)) / 2
+    return far * far * (far - 1) / 2 + near * near * (1 - 2 * near)

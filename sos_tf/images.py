@@ -59,10 +59,9 @@ class Photo:
                 self._content, image = source, _open(io.BytesIO(source), max_pixels)
             elif isinstance(source, str | os.PathLike):
                 with Path(source).open("rb") as file:
-                    _open(file, max_pixels)  # A huge file is refused before it is read.
+                    image = _open(file, max_pixels)  # A huge file is refused before it is read.
                     file.seek(0)
                     self._content = file.read()
-                image = _open(io.BytesIO(self._content), max_pixels)
             else:
                 raise ImageError(f"expected a path, bytes, a PIL image or an array: {type(source)}")
             # Pillow turns a TIFF upright by itself. A PNG's own getexif would decode the pixels.

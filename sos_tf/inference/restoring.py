@@ -1,46 +1,44 @@
-"""Enlarges a network's map to its photo's size."""
+"""Restores a network's map to its photo's size, in a fraction of Pillow's time."""
 
 import functools
+import math
 
 import numpy as np
-from PIL import Image
 
+from sos_tf.geometry import cubic
 from sos_tf.images import Size
 
-# Multiplications in one matrix product. BLAS would give a larger one to threads, which then spin
-# on the cores that the network needs.
+_RUN, _TAPS = 16, 7  # The most new rows in one matrix product, and about how many old ones.
+# Multiplications in one product. BLAS would give a larger one to threads, which then spin on the
+# cores that the network needs.
 _PRODUCT = 250_000
-_LARGE = 500_000  # Pixels.
 
 
-@functools.lru_cache(maxsize=16)
-def _bands(old: int, new: int, width: int) -> list[tuple[slice, slice, np.ndarray]]:
-    """Pillow's bicubic weights, cut into runs of new rows with the few old rows that they read."""
-    identity = Image.fromarray(np.eye(old, dtype=np.float32))
-    weights = np.asarray(identity.resize((old, new), Image.Resampling.BICUBIC))
-    rows = np.arange(1, new + 1)
-    run = max(1, int(np.sum(rows * (5 + rows * old / new) * width <= _PRODUCT)))
-    bands = []
-    for first in range(0, new, run):
-        own = slice(first, first + run)
-        used = np.flatnonzero(weights[own].any(axis=0))
-        read = slice(used[0], used[-1] + 1)
-        bands.append((own, read, weights[own, read].copy()))
-    return bands
+@functools.lru_cache(maxsize=64)
+def _bands(old: int, new: int, run: int) -> tuple[list[int], np.ndarray]:
+    """For each run of new rows, the first old row that it reads, and its bicubic weights."""
+    scale = old / new
+    reach = 2 * max(scale, 1)
+    taps = min(math.ceil(run * scale + 2 * reach) + 1, old)
+    centres = (np.arange(math.ceil(new / run) * run).clip(max=new - 1) + 0.5) * scale - 0.5
+    starts = np.ceil(centres[::run] - reach).clip(0, old - taps).astype(int)
+    offsets = (centres.reshape(-1, run) - starts[:, None])[..., None] - np.arange(taps)
+    weights = cubic(np.minimum(np.abs(offsets, dtype=np.float32) * (2 / reach), 2))
+    return starts.tolist(), weights / weights.sum(axis=-1, keepdims=True)
+
+
+def _to_height(plane: np.ndarray, height: int) -> np.ndarray:
+    old, width = plane.shape
+    run = min(max(_PRODUCT // (_TAPS * width), 1), _RUN)
+    starts, weights = _bands(old, height, run)
+    result = np.empty((len(starts), run, width), np.float32)
+    for band, start, own in zip(result, starts, weights, strict=True):
+        np.matmul(own, plane[start : start + own.shape[1]], out=band)
+    return result.reshape(-1, width)[:height]
 
 
 def restored(small: np.ndarray, size: Size) -> np.ndarray:
-    """Pillow's bicubic resizing of a float32 map, clipped to 0..1.
-
-    Pillow's pass down the columns is slow, so for a large photo it is done as matrix products.
-    """
-    width, height = size
-    rows = len(small) if width * height > _LARGE else height
-    wide = np.asarray(Image.fromarray(small).resize((width, rows), Image.Resampling.BICUBIC))
-    if rows == height:
-        return wide.clip(0, 1)
-    result = np.empty((height, width), np.float32)
-    for own, read, weights in _bands(rows, height, width):
-        band = np.matmul(weights, wide[read], out=result[own])
-        band.clip(0, 1, out=band)  # While it is still in the cache.
-    return result
+    """Pillow's bicubic resizing of a float32 map, clipped to 0..1."""
+    wide = _to_height(small.T, size[0]).T
+    whole = _to_height(np.ascontiguousarray(wide), size[1])
+    return whole.clip(0, 1, out=whole)

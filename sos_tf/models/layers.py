@@ -7,6 +7,8 @@ import keras
 import numpy as np
 from keras import ops
 
+from sos_tf.geometry import cubic
+
 Tensor = Any
 Tensors = dict[str, Tensor]
 register = keras.saving.register_keras_serializable("sos_tf")
@@ -18,8 +20,7 @@ def _bicubic_matrix(old: Tensor, new: Tensor) -> Tensor:
     centres = (ops.cast(ops.arange(new, dtype="int32"), "float32") + 0.5) * scale
     sources = ops.cast(ops.arange(old, dtype="int32"), "float32") + 0.5
     offsets = ops.reshape(centres, (-1, 1)) - ops.reshape(sources, (1, -1))
-    x = ops.minimum(ops.abs(offsets) / ops.maximum(scale, 1.0), 2.0)
-    weights = ops.where(x < 1, (1.5 * x - 2.5) * x * x + 1, ((2.5 - 0.5 * x) * x - 4) * x + 2)
+    weights = cubic(ops.minimum(ops.abs(offsets) / ops.maximum(scale, 1.0), 2.0))
     return weights / ops.sum(weights, axis=1, keepdims=True)
 
 

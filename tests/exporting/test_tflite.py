@@ -3,12 +3,14 @@ import zipfile
 import numpy as np
 import pytest
 from ai_edge_litert.interpreter import Interpreter
+from ai_edge_litert.schema_py_generated import TensorType
+from ai_edge_litert.tools import flatbuffer_utils
 from PIL import Image
 
 import sos_tf
 from sos_tf.exporting import drift, tflite
 from sos_tf.locations import BUNDLED
-from tests.support import TINY, difference
+from tests.support import CAT, TINY, difference
 
 
 def ops(path):
@@ -33,8 +35,21 @@ def test_the_map_is_restored_to_any_size_in_the_file():
         np.testing.assert_allclose(actual, expected, atol=1e-3)
 
 
-def test_the_bundled_file_is_within_its_size():
-    assert (BUNDLED / "glance.tflite").stat().st_size <= 25e6
+@pytest.mark.parametrize(("model", "size"), [("glance", 25e6), ("glance_mobile", 5e6)])
+def test_the_bundled_files_are_within_their_sizes(model, size):
+    assert (BUNDLED / f"{model}.tflite").stat().st_size <= size
+
+
+def test_the_phone_model_exports_as_it_is_bundled(cli, tmp_path):
+    flags = ["--format=tflite", "--variant=int8_weights", f"--output_dir={tmp_path}"]
+    assert cli("export", "--model=glance_mobile", *flags)[0] == 0
+    fresh, bundled = sos_tf.load(tmp_path), sos_tf.load("glance_mobile")
+    assert fresh.fingerprint == bundled.fingerprint
+    assert difference(fresh.predict(CAT).saliency, bundled.predict(CAT).saliency) < 1e-3
+    graphs = flatbuffer_utils.read_model(str(tmp_path / "glance_mobile.tflite")).subgraphs
+    int8 = [t.shape for graph in graphs for t in graph.tensors if t.type == TensorType.INT8]
+    assert int8
+    assert not [shape for shape in int8 if shape[0] == 1]  # A depthwise kernel's first size.
 
 
 @pytest.mark.parametrize("variant", ["auto", "float16", "int8"])

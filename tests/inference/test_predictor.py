@@ -1,6 +1,7 @@
 import itertools
 import weakref
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -54,8 +55,9 @@ def test_modes_give_the_rgb_pictures_answer(glance):
 @pytest.mark.parametrize(
     "pixels", [0 * NOISE, 0 * NOISE + 255, NOISE, NOISE[:64, :64], NOISE[..., 0]]
 )
-def test_pictures_of_nothing_hold_no_object(glance, pixels):
-    prediction = glance.predict(pixels)
+@pytest.mark.parametrize("model", ["glance", "glance_mobile"])
+def test_pictures_of_nothing_hold_no_object(model, pixels):
+    prediction = sos_tf.load(model).predict(pixels)
     assert (prediction.count, prediction.boxes, prediction.mask.any()) == (0, [], False)
     assert prediction.saliency.max() < 0.5
 
@@ -174,3 +176,12 @@ def test_maps_are_restored_as_pillow_would(rows, columns, height, width):
     small = np.random.default_rng(0).random((rows, columns), np.float32)
     expected = Image.fromarray(small).resize((width, height), Image.Resampling.BICUBIC)
     assert np.abs(restored(small, (width, height)) - np.clip(expected, 0, 1)).max() < 1e-5
+
+
+def test_the_phone_model_counts_and_locates(real_counts, glance):
+    mobile, paths = sos_tf.load("glance_mobile"), list(real_counts)[::15]
+    pairs = list(zip(mobile.predict_many(paths), glance.predict_many(paths), strict=True))
+    assert mobile.outputs == glance.outputs - {"embedding"}
+    assert np.mean([p.count == real_counts[Path(p.path)] for p, _ in pairs]) > 0.8
+    assert np.mean([difference(p.saliency, taught.saliency) for p, taught in pairs]) < 0.06
+    assert all(bool(p.boxes) == (p.count > 0) for p, _ in pairs)
