@@ -11,7 +11,8 @@ from pathlib import Path
 import numpy as np
 
 import sos_tf
-from benchmarks.speed import medians, resized
+from benchmarks.material import SIZES, camera_jpeg
+from benchmarks.timing import medians
 from sos_tf.data.folders import list_folder
 from sos_tf.data.items import Item
 from sos_tf.evaluation.counts import mean_ap
@@ -52,7 +53,9 @@ def main() -> None:
         items += ([item for item in listed if item.split == "test"] or listed)[: chosen.photos]
     source: list[sos_tf.Prediction] = []
     with tempfile.TemporaryDirectory() as folder:
-        photos = resized([Path(str(item.image)) for item in items[:10]], (400, 300), Path(folder))
+        photos = [Path(folder) / f"{number}.jpg" for number in range(len(items[:10]))]
+        for photo, item in zip(photos, items, strict=False):
+            photo.write_bytes(camera_jpeg(Path(str(item.image)), SIZES["400 px"]))
         for path in chosen.models:
             model = sos_tf.load(path, threads=2)
             own = list(model.predict_many(item.image for item in items))

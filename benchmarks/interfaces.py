@@ -1,0 +1,122 @@
+"""The ways in which users call a model. Each goes from a photo's file to the model's whole answer.
+
+As a program, it loops over a folder and prints the seconds, without those of loading:
+python -m benchmarks.interfaces INTERFACE MODEL FOLDER
+"""
+
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from ai_edge_litert.interpreter import Interpreter
+from PIL import Image
+
+import sos_tf
+from benchmarks.material import Material
+from benchmarks.peer import U2Netp
+from benchmarks.timing import SOS_TF, Task, process
+from sos_tf.extras import need_tensorflow
+from sos_tf.images import fit_within
+from sos_tf.inference.runtime import default_threads
+from sos_tf.locations import BUNDLED, bundled_models
+from sos_tf.outputs import MAX_SIDE
+
+PEER = "U2-Netp"
+
+
+class Exports(NamedTuple):
+    """A model as it is bundled or exported by default."""
+
+    name: str
+    tflite: Path
+    saved_model: Path
+
+    def file(self, interface: str) -> Path:
+        """What an interface loads."""
+        return self.saved_model if interface == "SavedModel" else self.tflite
+
+
+def exported(model: str, root: Path, material: Material) -> Exports:
+    """Exports a bundled model or a run, unless `root` holds that export already."""
+    folder = root / Path(model).name
+    command = [SOS_TF, "export", f"--model={model}", f"--output_dir={folder}"]
+    if not (folder / "1").exists():
+        process(*command, "--format=saved_model", f"--photos={material.resized('400 px', 10)}")
+    if model in bundled_models():
+        return Exports(model, BUNDLED / f"{model}.tflite", folder / "1")
+    if not any(folder.glob("*.tflite")):
+        process(*command, "--format=tflite")
+    tflite = next(folder.glob("*.tflite"))
+    return Exports(tflite.stem, tflite, folder / "1")
+
+
+def _python(file: Path) -> Task:
+    model = sos_tf.load(file)
+
+    def answer(photo: Path) -> object:
+        prediction = model.predict(photo)
+        return prediction.count, prediction.boxes, prediction.saliency
+
+    return answer
+
+
+def _saved_model(folder: Path) -> Task:
+    need_tensorflow("Timing a SavedModel")
+    import tensorflow as tf
+
+    model = tf.saved_model.load(str(folder))
+    return lambda photo: model.signatures["serving_default"](tf.constant([photo.read_bytes()]))
+
+
+def _tflite(file: Path) -> Task:
+    """With LiteRT and Pillow alone, as an app would."""
+    interpreter = Interpreter(str(file), num_threads=default_threads())
+    network = interpreter.get_signature_runner("serving_default")
+    has_map = "resize_map" in interpreter.get_signature_list()
+    restore = interpreter.get_signature_runner("resize_map") if has_map else None
+    _, height, width, _ = network.get_input_details()["image"]["shape_signature"]
+
+    def answer(photo: Path) -> object:
+        image = Image.open(photo)
+        whole = np.array(image.size[::-1], np.int32)
+        size = (width, height) if width > 0 else fit_within(image.size, MAX_SIDE)
+        image.draft("RGB", size)
+        outputs = network(image=np.asarray(image.resize(size, Image.Resampling.BILINEAR))[None])
+        return restore(saliency=outputs["saliency"], size=whole) if restore else outputs
+
+    return answer
+
+
+INTERFACES: dict[str, Callable[[Path], Task]] = {
+    "Python": _python,
+    "TFLite": _tflite,
+    "SavedModel": _saved_model,
+}
+
+
+def peer(file: Path) -> Task:
+    """U2-Netp, on as many threads as the models have."""
+    return U2Netp(file, default_threads())
+
+
+def _predict_only(file: Path) -> Task:
+    return sos_tf.load(file).predict
+
+
+LOOPS = {PEER: peer, **INTERFACES, "Python": _predict_only}
+
+
+def _loop(interface: str, file: str, folder: str) -> None:
+    task, photos = LOOPS[interface](Path(file)), sorted(Path(folder).iterdir())
+    task(photos[0])
+    start = time.perf_counter()
+    for photo in photos:
+        task(photo)
+    print(time.perf_counter() - start)
+
+
+if __name__ == "__main__":
+    _loop(*sys.argv[1:])
