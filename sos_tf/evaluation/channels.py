@@ -62,7 +62,7 @@ def draw_new_channels(
     figure = Figure(figsize=(3 * _COLUMNS, 3 * _ROWS + 2.5), dpi=100, layout="constrained")
     grid = figure.add_gridspec(_ROWS + 1, _COLUMNS, height_ratios=[2, *[3] * _ROWS])
     axes = figure.add_subplot(grid[0, :], xlabel="Highest rank correlation, S", ylabel="Channels")
-    axes.hist(similarity[~np.isnan(similarity)], 50, (0, 1))
+    axes.hist(similarity[~np.isnan(similarity)], bins=50, range=(0, 1))
     axes.axvline(NEW, color="red")
     active = [c for c in np.argsort(similarity) if np.count_nonzero(highest[:, c]) >= 9]
     for place, channel in enumerate(active[: _ROWS * _COLUMNS]):

@@ -1,22 +1,25 @@
 """Prediction over file patterns, as an Apache Beam pipeline."""
 
+import contextlib
+import functools
 import glob
 import json
 import logging
 import os
 import re
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 import apache_beam as beam
 from apache_beam.io.filesystem import BeamIOError, CompressionTypes
 from apache_beam.io.filesystems import FileSystems
-from apache_beam.options.pipeline_options import PipelineOptions
+from apache_beam.options.pipeline_options import DirectOptions, PipelineOptions, StandardOptions
 from apache_beam.utils.shared import Shared
 
 from sos_tf.errors import ImageError, UsageError
+from sos_tf.extras import native_chatter_hidden
 from sos_tf.files import PHOTO_SUFFIXES, is_hidden
 from sos_tf.images import MAX_PIXELS
 from sos_tf.inference.loading import load
@@ -24,12 +27,8 @@ from sos_tf.inference.predictor import Model
 from sos_tf.inference.rows import row_of
 
 ROWS, ERRORS = "rows", "errors"
-# Beam's own default would download a runner.
-_LOCAL = {
-    "runner": "apache_beam.runners.portability.fn_api_runner.FnApiRunner",
-    "direct_running_mode": "multi_processing",
-    "direct_num_workers": 0,
-}
+# Beam's own default would download a runner. This one opens no port unless asked for processes.
+_LOCAL_RUNNER = "apache_beam.runners.portability.fn_api_runner.FnApiRunner"
 _log = logging.getLogger(__name__)
 
 
@@ -39,11 +38,12 @@ class PredictFiles(beam.PTransform):
     Args:
         models: What `sos_tf.load` takes, as the workers see it, or a .tflite file's address.
         max_pixels: Larger photos are errors.
+        threads: For each photo. One suits a runner that keeps every core busy by itself.
     """
 
-    def __init__(self, *models: str, max_pixels: int = MAX_PIXELS) -> None:
+    def __init__(self, *models: str, max_pixels: int = MAX_PIXELS, threads: int | None = 1) -> None:
         super().__init__()
-        self._predict = _Predict(models, max_pixels)
+        self._predict = _Predict(functools.partial(_open_model, models, max_pixels, threads))
 
     def expand(self, patterns: beam.PCollection) -> Any:
         paths = patterns | "Match" >> beam.FlatMap(_photos) | "Once each" >> beam.Distinct()
@@ -51,14 +51,14 @@ class PredictFiles(beam.PTransform):
 
 
 class _Predict(beam.DoFn):
-    def __init__(self, models: Sequence[str], max_pixels: int) -> None:
-        self._models, self._max_pixels, self._shared = models, max_pixels, Shared()
+    def __init__(self, open_model: Callable[[], Model]) -> None:
+        self._open_model, self._shared = open_model, Shared()
 
     def setup(self) -> None:
         self._model = self._shared.acquire(self._load)
 
     def _load(self) -> Model:
-        model = _open_model(self._models, self._max_pixels)
+        model = self._open_model()
         _log.info("Loaded %s in process %d", model.name, os.getpid())
         return model
 
@@ -80,15 +80,14 @@ def _read(path: str) -> bytes:
         return bytes(file.read())
 
 
-def _open_model(names: Sequence[str], max_pixels: int) -> Model:
-    """With one thread, since a runner keeps every core busy by itself."""
+def _open_model(names: Sequence[str], max_pixels: int, threads: int | None) -> Model:
     with tempfile.TemporaryDirectory() as folder:
         local = list(names)
         for number, name in enumerate(names):
             if _is_remote(name):
                 local[number] = f"{folder}/{number}{PurePosixPath(name).suffix}"
                 Path(local[number]).write_bytes(_read(name))
-        return load(*local, threads=1, max_pixels=max_pixels)
+        return load(*local, threads=threads, max_pixels=max_pixels)
 
 
 def _matches(pattern: str) -> list[Any]:
@@ -125,19 +124,19 @@ def run(
 ) -> bool:
     """Writes rows-*.jsonl and errors-*.jsonl, and returns whether there was any error."""
     options = PipelineOptions(list(beam_flags))
-    given = options.get_all_options(drop_default=True)
-    if "runner" not in given:
-        options = PipelineOptions(
-            list(beam_flags), **{k: given.get(k, x) for k, x in _LOCAL.items()}
-        )
+    standard = options.view_as(StandardOptions)
+    local, standard.runner = not standard.runner, standard.runner or _LOCAL_RUNNER
+    alone = local and options.view_as(DirectOptions).direct_running_mode == "in_memory"
     FileSystems.set_options(options)
     prefixes = {name: FileSystems.join(output_dir, name) for name in (ROWS, ERRORS)}
     shards = {name: f"{glob.escape(prefix)}-*.jsonl" for name, prefix in prefixes.items()}
     if any(map(_matches, shards.values())):
         raise UsageError(f"{output_dir} holds results already. Choose another --output_dir.")
-    _open_model(models, max_pixels)  # A wrong name fails here, before any worker starts.
-    with beam.Pipeline(options=options) as pipeline:
-        results = pipeline | beam.Create(patterns) | PredictFiles(*models, max_pixels=max_pixels)
+    _open_model(models, max_pixels, 1)  # A wrong name fails here, before any worker starts.
+    predict = PredictFiles(*models, max_pixels=max_pixels, threads=None if alone else 1)
+    quiet = native_chatter_hidden() if local else contextlib.nullcontext()  # Workers log each step.
+    with quiet, beam.Pipeline(options=options) as pipeline:
+        results = pipeline | beam.Create(patterns) | predict
         for name, prefix in prefixes.items():
             lines = results[name] | f"Format {name}" >> beam.Map(json.dumps)
             lines | f"Write {name}" >> beam.io.WriteToText(prefix, ".jsonl")

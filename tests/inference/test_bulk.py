@@ -1,4 +1,5 @@
 import json
+import os
 import re
 import shutil
 
@@ -21,7 +22,8 @@ def test_two_worker_processes_write_predicts_rows(cli, tmp_path, caplog):
     (photos / "cut.jpg").write_bytes(CAT.read_bytes()[:3000])
     patterns = [photos, f"{tmp_path}/*/a/c*.jpg", tmp_path / "*.png"]
 
-    status, _, _ = cli("bulk", *patterns, f"--output_dir={out}", "--", "--direct_num_workers=2")
+    workers = ["--direct_running_mode=multi_processing", "--direct_num_workers=2"]
+    status, _, _ = cli("bulk", *patterns, f"--output_dir={out}", "--", *workers)
     printed = cli("predict", photos, "--format=jsonl", "--threads=1")[1]
     expected = [json.loads(line) for line in printed.splitlines()]
     assert status == 1
@@ -35,6 +37,12 @@ def test_two_worker_processes_write_predicts_rows(cli, tmp_path, caplog):
 
     status, _, error = cli("bulk", photos, f"--output_dir={out}")
     assert (status, "holds results already" in error) == (2, True)
+
+
+def test_by_default_it_stays_in_this_process(cli, tmp_path):
+    status, _, error = cli("bulk", EXAMPLE_PHOTOS, f"--output_dir={tmp_path}")
+    assert (status, len(rows(tmp_path, "rows")), rows(tmp_path, "errors")) == (0, 6, [])
+    assert re.findall(r"in process (\d+)", error) == [str(os.getpid())]
 
 
 @pytest.mark.parametrize("flag", ["--model=nothing", "--modle=glance"])
