@@ -1,8 +1,13 @@
+import types
+
 import numpy as np
+import pytest
 from PIL import Image
 from scipy import stats
 
+from sos_tf.data.items import Item
 from sos_tf.evaluation import baselines, channels
+from sos_tf.evaluation.counts import mean_ap
 from sos_tf.images import encode
 
 
@@ -20,6 +25,19 @@ def test_features_have_the_papers_sizes_and_follow_orientation():
         assert upright.argmax() % (2 * quarter_turn) == 0
         assert turned.argmax() % (2 * quarter_turn) == quarter_turn
     assert baselines.pyramid(np.ones((30, 40), np.float32)).tolist() == [1] * 320
+
+
+@pytest.mark.parametrize("name", ["HOG", "GIST", "SIFT+IVF"])
+def test_each_svm_tells_noisy_stripes_apart_by_their_direction(name):
+    rng = np.random.default_rng(0)
+    y, x = np.mgrid[:64, :64]
+    records = []
+    for count in np.arange(40) % 5:
+        phase = x * np.cos(count * np.pi / 5) + y * np.sin(count * np.pi / 5) + rng.uniform(0, 7)
+        levels = np.uint8(128 + 60 * np.sin(phase) + rng.uniform(-50, 50, x.shape))
+        item = Item("", encode(Image.fromarray(levels), "PNG"))
+        records.append(types.SimpleNamespace(count=count, item=lambda item=item: item))
+    assert mean_ap(baselines.svm_scores(name, records[:30], records[30:]), np.arange(10) % 5) > 0.9
 
 
 def test_channel_similarity_is_spearmans():
