@@ -4,7 +4,7 @@ import os
 
 from sos_tf.cli import options
 from sos_tf.cli.terminal import complain
-from sos_tf.extras import need_extra
+from sos_tf.extras import native_chatter_hidden, need_extra
 
 
 def run(arguments: list[str]) -> int:
@@ -20,7 +20,9 @@ def run(arguments: list[str]) -> int:
     chosen = parser.parse_intermixed_args(arguments[:end])
     need_extra("beam", "apache_beam", "Bulk prediction")
     from sos_tf.images import MAX_PIXELS
-    from sos_tf.inference import bulk
+
+    with native_chatter_hidden():  # Beam warns of cloud libraries that it can do without.
+        from sos_tf.inference import bulk
 
     patterns, limit = list(map(home, chosen.patterns)), chosen.max_pixels or MAX_PIXELS
     failed = bulk.run(patterns, chosen.output_dir, chosen.model, limit, arguments[end + 1 :])
