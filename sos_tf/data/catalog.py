@@ -12,6 +12,7 @@ from pathlib import Path
 
 import absl.logging
 import tensorflow_datasets as tfds
+from tensorflow_datasets.core.download import downloader
 
 import sos_datasets
 from sos_tf.data.builders import Photos
@@ -21,6 +22,7 @@ from sos_tf.errors import DataError, SosError, UsageError
 
 _log = logging.getLogger(__name__)
 _OFFLINE = tfds.download.DownloadConfig(try_download_gcs=False)
+downloader.MAX_RETRIES = 3  # With its own ten, a dead address takes 200 s.
 # TFDS warns of every data set that is not prepared yet.
 absl.logging.get_absl_logger().addFilter(lambda record: "Variant folder" not in str(record.msg))
 

@@ -1,5 +1,6 @@
 """Each builder reads generated data in its official archive's layout."""
 
+import http.server
 import shutil
 import subprocess
 import sys
@@ -13,7 +14,7 @@ from PIL import Image
 
 from sos_tf.data.catalog import prepare
 from sos_tf.errors import DataError
-from tests.support import ROOT, write_photo
+from tests.support import ROOT, serving, write_photo
 
 MASK = np.zeros((30, 40), bool)
 MASK[5:20, 10:30] = True
@@ -181,3 +182,19 @@ def test_what_is_missing_is_named(tmp_path):
         prepare("pascal_s")
     with pytest.raises(DataError, match="There is no imgIdx"):
         prepare(f"mso:{tmp_path}")
+
+
+def test_a_download_that_keeps_failing_is_given_up(monkeypatch):
+    asked = []
+
+    class Busy(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            asked.append(self.path)
+            self.send_error(503)
+
+    with serving(http.server.HTTPServer(("127.0.0.1", 0), Busy)) as address:
+        archives = "sos_datasets.msra_b.msra_b_dataset_builder.Builder.archives"
+        monkeypatch.setattr(archives, (("MSRA-B.zip", f"{address}/MSRA-B.zip"),))
+        with pytest.raises(DataError, match="pass NAME:PATH"):
+            prepare("msra_b")
+    assert len(asked) == 4
