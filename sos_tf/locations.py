@@ -1,4 +1,4 @@
-"""Where the files that come with the package are."""
+"""Where the package's own files are, and what those of exports and runs are called."""
 
 from pathlib import Path
 
@@ -6,6 +6,7 @@ BUNDLED = Path(__file__).parent / "bundled"
 EXAMPLE_PHOTOS = BUNDLED / "examples"
 DEFAULT_MODEL = "glance"
 MODEL_INFO = "sos_tf.json"  # Its name inside a .tflite file, and in a SavedModel's assets.extra.
+RUN_FILE, RUN_MODEL = "run.json", "model.keras"
 
 
 def bundled_models() -> list[str]:

@@ -9,7 +9,7 @@ from sos_tf.images import MAX_PIXELS
 from sos_tf.inference.litert import LiteRuntime
 from sos_tf.inference.predictor import Model
 from sos_tf.inference.runtime import Runtime
-from sos_tf.locations import BUNDLED, DEFAULT_MODEL, bundled_models
+from sos_tf.locations import BUNDLED, DEFAULT_MODEL, RUN_FILE, bundled_models
 
 
 def load(
@@ -43,7 +43,7 @@ def _runtime(name: str, threads: int | None, timeout: float) -> Runtime:
     if path.suffix == ".tflite" and path.is_file():
         return LiteRuntime(path.read_bytes(), name, threads)
     is_saved_model = (path / "saved_model.pb").exists()
-    is_keras = (path / "run.json").exists() or (path.suffix == ".keras" and path.is_file())
+    is_keras = (path / RUN_FILE).exists() or (path.suffix == ".keras" and path.is_file())
     if not (is_saved_model or is_keras):
         raise UsageError(
             f"{name} is not a bundled model ({', '.join(bundled_models())}), a run folder, "
@@ -58,7 +58,7 @@ def _runtime(name: str, threads: int | None, timeout: float) -> Runtime:
 
 def _export_in(folder: Path) -> Path:
     """The newest version or the one .tflite file in an export folder; otherwise the folder."""
-    if (folder / "run.json").exists():
+    if (folder / RUN_FILE).exists():
         return folder
     if versions := [path for path in folder.iterdir() if path.name.isdecimal()]:
         return max(versions, key=lambda path: int(path.name))

@@ -5,7 +5,7 @@ from pathlib import Path
 import keras
 
 from sos_tf.errors import DataError, UsageError
-from sos_tf.locations import BUNDLED, bundled_models
+from sos_tf.locations import BUNDLED, RUN_FILE, RUN_MODEL, bundled_models
 from sos_tf.models.networks import PRESETS, Architecture
 
 
@@ -24,8 +24,8 @@ def load_network(name: str) -> keras.Model:
         part.load_weights(BUNDLED / f"{name}.weights.h5")
         return network
     path = Path(name).expanduser()
-    if (path / "run.json").exists():
-        path /= "model.keras"
+    if (path / RUN_FILE).exists():
+        path /= RUN_MODEL
         if not path.exists():
             raise UsageError(f"The run in {name} has no model yet. Let it train for longer.")
     if path.suffix != ".keras" or not path.is_file():

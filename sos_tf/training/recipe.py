@@ -7,6 +7,8 @@ from typing import Any
 from sos_tf.errors import UsageError
 
 SOURCES = ("dataset", "empty", "composites", "masks", "backgrounds", "boxes", "blanks")
+_DATA_FLAGS = ("dataset", "masks", "backgrounds", "boxes", "exclude")
+_MODEL_FLAGS = ("weights", "init", "filter_model", "teacher")
 
 
 def _flag(
@@ -133,6 +135,11 @@ class Recipe:
         """The fields that decide the weights."""
         fields = dataclasses.fields(self)
         return {f.name: getattr(self, f.name) for f in fields if f.metadata["decides"]}
+
+    def portable(self) -> dict[str, Any]:
+        """What workers must agree on. Of a path, which may differ by host, only that it is set."""
+        paths = {name: bool(getattr(self, name)) for name in _DATA_FLAGS + _MODEL_FLAGS}
+        return self.deciding() | paths
 
 
 def _parse_mix(text: str) -> dict[str, float]:

@@ -12,10 +12,10 @@ import numpy as np
 from sos_tf.errors import DataError, UsageError
 from sos_tf.evaluation.tables import as_json
 from sos_tf.files import is_hidden, replacing, write_whole
+from sos_tf.locations import RUN_FILE, RUN_MODEL
 from sos_tf.training.recipe import Recipe
 
 FORMAT_VERSION = 1
-MODEL_FILE = "model.keras"
 
 
 class RunFolder:
@@ -25,7 +25,7 @@ class RunFolder:
         """Checks that the folder is new or holds this very recipe. Writes nothing yet."""
         self.path = Path(recipe.workdir)
         self._checkpoint = self.path / "checkpoint.npz"
-        self._description = self.path / "run.json"
+        self._description = self.path / RUN_FILE
         self._recipe = recipe
         self._stored: dict[str, Any] = {}
         if self._description.exists():
@@ -74,7 +74,7 @@ class RunFolder:
 
     def save_best(self, network: keras.Model, report: dict[str, Any]) -> None:
         """Replaces the best model and its validation figures."""
-        with replacing(self.path / MODEL_FILE) as aside:
+        with replacing(self.path / RUN_MODEL) as aside:
             network.save(aside)
         write_whole(self.path / "validation.json", as_json(report).encode())
 

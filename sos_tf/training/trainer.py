@@ -10,6 +10,7 @@ import numpy as np
 from tqdm.contrib.logging import logging_redirect_tqdm
 
 from sos_tf.errors import UsageError
+from sos_tf.locations import RUN_MODEL
 from sos_tf.models.backbones import BACKBONES
 from sos_tf.models.networks import Architecture
 from sos_tf.models.saved import load_network
@@ -19,7 +20,7 @@ from sos_tf.training.hardware import Hardware
 from sos_tf.training.loop import Loop
 from sos_tf.training.recipe import Recipe
 from sos_tf.training.recorder import Recorder
-from sos_tf.training.run_folder import MODEL_FILE, RunFolder
+from sos_tf.training.run_folder import RunFolder
 from sos_tf.training.sources import Sources
 from sos_tf.training.step import Stepper
 
@@ -31,7 +32,7 @@ def train(recipe: Recipe) -> Path:
     cluster = Cluster()
     folder = RunFolder(recipe) if cluster.is_chief else None
     with cluster.watched(), tempfile.TemporaryDirectory() as private:
-        network, feed, stepper = assemble(recipe, cluster, None if folder else Path(private))
+        network, feed, stepper = _assemble(recipe, cluster, None if folder else Path(private))
         recorder = None
         if folder:
             folder.claim(feed.fingerprint)
@@ -40,11 +41,11 @@ def train(recipe: Recipe) -> Path:
             Loop(recipe, feed, stepper, recorder).run(cluster)
     if folder:
         folder.clear_features()
-    return Path(recipe.workdir) / MODEL_FILE
+    return Path(recipe.workdir) / RUN_MODEL
 
 
-def assemble(
-    recipe: Recipe, cluster: Cluster, cache_dir: Path | None = None
+def _assemble(
+    recipe: Recipe, cluster: Cluster, cache_dir: Path | None
 ) -> tuple[keras.Model, Feed, Stepper]:
     """The starting network in float32, its batches, and what trains a copy of it."""
     architecture = Architecture.of(
@@ -71,9 +72,7 @@ def assemble(
 
 
 def _check_agreement(cluster: Cluster, recipe: Recipe, data: str) -> None:
-    """Texts are left out, since paths may differ from host to host."""
-    numbers = [value for value in recipe.deciding().values() if not isinstance(value, str)]
-    own = np.array(zlib.crc32(repr((data, numbers, recipe.stages())).encode()))
+    own = np.array(zlib.crc32(repr((data, recipe.portable())).encode()))
     if cluster.from_chief([own])[0] != own:
         raise UsageError("This worker's flags, photos or labels differ from the chief's.")
 

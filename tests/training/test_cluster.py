@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from sos_tf.cli import main
+from sos_tf.training.recipe import Recipe
 from tests.support import ROOT, checkpoint
 
 STEPS = 24
@@ -88,6 +89,13 @@ def test_two_devices_match_one(tmp_path):
     result = subprocess.run([*command, f"--workdir={tmp_path / 'two'}"], capture_output=True)
     assert (result.returncode, b"on 2 x CPU" in result.stderr) == (0, True), result.stderr.decode()
     assert_same(checkpoint(tmp_path / "two"), alone(tmp_path / "one", *flags))
+
+
+def test_workers_may_differ_in_paths_alone():
+    chief = Recipe(dataset="/a", init="/a/run", workdir="a").portable()
+    assert Recipe(dataset="/b", init="/b/run", workdir="b").portable() == chief
+    assert Recipe(dataset="/a", init="/a/run", optimizer="sgd").portable() != chief
+    assert Recipe(dataset="/a").portable() != chief
 
 
 @pytest.mark.parametrize(
