@@ -1,12 +1,14 @@
 """sos-tf reproduce"""
 
 import dataclasses
+import functools
 import importlib
 
 from absl import flags
 
 from sos_tf.cli import options
 from sos_tf.cli.recipes import parse_recipe
+from sos_tf.errors import UsageError
 from sos_tf.extras import need_tensorflow
 from sos_tf.training.recipe import Recipe
 
@@ -22,6 +24,18 @@ _GROUPS = {name: [name] for name in _PARTS} | {
 }
 
 
+def _recipe(arguments: list[str], name: str) -> Recipe:
+    """An experiment with the user's flags, less the data sets that it would prepare in vain."""
+    flagfile = f"--flagfile=experiments/{name}"
+    own, recipe = (parse_recipe([flagfile, *a], "", flags.FlagValues()) for a in ([], arguments))
+    if (recipe.seed, recipe.init) != (own.seed, own.init):
+        raise UsageError("Each experiment sets its own --init and --seed. For more, use --seeds.")
+    if recipe.model == "vgg16_fcn":  # --dataset is the counts', so that both can be given.
+        masks = recipe.masks or own.dataset
+        return dataclasses.replace(recipe, dataset=masks, masks="", backgrounds="", boxes="")
+    return recipe if recipe.leave_out else dataclasses.replace(recipe, boxes="")
+
+
 def run(arguments: list[str]) -> int:
     """Trains what each table still lacks, and prints the table."""
     parser = options.parser_for("reproduce")
@@ -35,14 +49,7 @@ def run(arguments: list[str]) -> int:
     add("--test_maps", action="append", help="a set to score maps on (default: ecssd, pascal_s)")
     chosen, others = parser.parse_known_args(arguments)
 
-    def recipe_of(name: str) -> Recipe:
-        recipe = parse_recipe([f"--flagfile=experiments/{name}", *others], "", flags.FlagValues())
-        if recipe.model == "vgg16_fcn":  # --dataset is the counts', so that both can be given.
-            return dataclasses.replace(
-                recipe, dataset=recipe.masks, masks="", backgrounds="", boxes=""
-            )
-        return recipe if recipe.leave_out else dataclasses.replace(recipe, boxes="")
-
+    recipe_of = functools.partial(_recipe, others)
     recipe_of("cnn_ft")  # A wrong flag fails here.
     need_tensorflow("Reproducing")
     from sos_tf.experiments.lab import Lab, Settings

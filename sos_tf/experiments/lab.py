@@ -16,11 +16,14 @@ import sos_tf
 from sos_tf.data import catalog
 from sos_tf.data.records import Record, list_records
 from sos_tf.errors import DataError
+from sos_tf.exporting.tflite import export_tflite
 from sos_tf.files import write_whole
 from sos_tf.images import Photo, Size
+from sos_tf.locations import BUNDLED, RUN_MODEL, bundled_models
 from sos_tf.models.networks import Architecture
+from sos_tf.models.saved import load_network
 from sos_tf.training.recipe import Recipe
-from sos_tf.training.run_folder import MODEL_FILE, RunFolder
+from sos_tf.training.run_folder import RunFolder
 from sos_tf.training.trainer import train
 
 FORMAT_VERSION = 1
@@ -44,16 +47,21 @@ class Lab:
     def __init__(self, settings: Settings, recipe_of: Callable[[str], Recipe]) -> None:
         self.settings, self._recipe_of = settings, recipe_of
         self.records = functools.cache(lambda name: list_records(catalog.prepare(name)))
+        self._stamp = functools.cache(_stamp)
 
     def recipe(self, name: str, seed: int = 0) -> Recipe:
-        """An experiment's recipe in this folder. One that starts from runs/NAME needs NAME."""
+        """An experiment's recipe in this folder."""
         recipe = self._recipe_of(name)
         changes: dict[str, Any] = {"seed": seed, "workdir": str(self._folder(name, seed))}
-        if recipe.init:
-            changes["init"] = str(self._folder(Path(recipe.init).name, seed))
+        if earlier := self._earlier(name):
+            changes["init"] = str(self._folder(earlier, seed))
         if Architecture.of(recipe.model, recipe.backbone).backbone == "googlenet":
             changes["weights"] = self.settings.googlenet or recipe.weights
         return dataclasses.replace(recipe, **changes)
+
+    def _earlier(self, name: str) -> str:
+        """The experiment that this one starts from, as --init=runs/NAME, if any."""
+        return Path(self._recipe_of(name).init).name
 
     def _folder(self, name: str, seed: int) -> Path:
         return self.settings.workdir.resolve() / name / f"seed{seed}"
@@ -62,8 +70,8 @@ class Lab:
         """The folder of the finished run, which is trained or resumed if need be."""
         recipe = self.recipe(name, seed)
         if RunFolder(recipe).progress()[0] < recipe.steps:
-            if recipe.init:
-                self.run(Path(recipe.init).parent.name, seed)
+            if earlier := self._earlier(name):
+                self.run(earlier, seed)
             _log.info("Running %s with seed %d", name, seed)
             train(recipe)
             keras.backend.clear_session()
@@ -84,7 +92,7 @@ class Lab:
 
         A path in the key stands for the model in it as it is now.
         """
-        parts = [_stamp(part) if isinstance(part, Path) else part for part in key]
+        parts = [self._stamp(part) if isinstance(part, Path) else part for part in key]
         state = repr((parts, [(r.name, r.split, r.checksum, r.count) for r in photos]))
         name = hashlib.sha256(state.encode()).hexdigest()[:16]
         file = self.settings.workdir / f"measured-v{FORMAT_VERSION}" / f"{name}.json"
@@ -103,9 +111,17 @@ class Lab:
         return np.array(self.kept(("scores", model, size), photos, predict))
 
 
+def exported(run: Path) -> Path:
+    """A finished run's default TFLite export, which maps photos four times as fast on a CPU."""
+    folder = run / "export"
+    return next(folder.glob("[!.]*.tflite"), None) or export_tflite(load_network(str(run)), folder)
+
+
 def _stamp(model: Path) -> str:
-    files = [model / MODEL_FILE] if (model / MODEL_FILE).exists() else [model, *model.rglob("*")]
+    if str(model) in bundled_models():
+        model = BUNDLED / f"{model}.tflite"
+    files = [model / RUN_MODEL] if (model / RUN_MODEL).exists() else [model, *model.rglob("*")]
     content = hashlib.sha256()
     for file in sorted(filter(Path.is_file, files)):
         content.update(file.read_bytes())
-    return content.hexdigest() if model.exists() else str(model)
+    return content.hexdigest()

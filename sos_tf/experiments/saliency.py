@@ -12,11 +12,19 @@ from sos_tf.data.records import Record
 from sos_tf.errors import DataError
 from sos_tf.evaluation import plots
 from sos_tf.evaluation.evaluator import evaluate_model
-from sos_tf.experiments.lab import Lab
+from sos_tf.experiments.lab import Lab, exported
 from sos_tf.experiments.tables import markdown
 
 _FIGURES = {"auc": "AUC", "max_f": "Max F", "mae": "MAE"}
-_PAPER = {"ecssd": ".976 / .878 / .087", "pascal_s": ".950 / .797 / .128"}
+_COLUMNS = ("Data", "Model", *_FIGURES.values())
+_PAPER = {("ecssd", "Ours"): ".976 / .878 / .087", ("pascal_s", "Ours"): ".950 / .797 / .128"}
+# Each model's experiment, and the paper's mean over DUT-OMRON, HKU-IS and MSRA-B.
+_CONTROLLED = {
+    "Ours": ("fcn_short", ".974 / .838 / .076"),
+    "CM-A": ("cm_a", ".963 / .801 / .122"),
+    "CM-B": ("cm_b", ".968 / .814 / .102"),
+    "CM-C": ("cm_c", ".968 / .823 / .100"),
+}
 
 
 def _fail(problem: str) -> None:
@@ -24,7 +32,8 @@ def _fail(problem: str) -> None:
 
 
 def _evaluate(run: Path, photos: Sequence[Record]) -> Any:
-    return evaluate_model(sos_tf.load(run), (photo.item() for photo in photos), _fail)["maps"]
+    items = (photo.item() for photo in photos)
+    return evaluate_model(sos_tf.load(exported(run)), items, _fail)["maps"]
 
 
 def _results(lab: Lab, name: str, dataset: str) -> list[dict[str, Any]]:
@@ -46,29 +55,33 @@ def _label(dataset: str) -> str:
 
 
 def table_ii(lab: Lab) -> str:
-    """The paper's model at length, with its PR and ROC curves."""
-    results = {_label(name): _results(lab, "fcn", name) for name in lab.settings.test_maps}
+    """The paper's model at length, and then with glance's loss; with their PR and ROC curves."""
+    rows, curves = [], {}
+    for dataset in lab.settings.test_maps:
+        for label, name in {"Ours": "fcn", "Ours, then IoU loss": "fcn_iou"}.items():
+            results, data = _results(lab, name, dataset), _label(dataset)
+            rows.append([data, label, *_cells(results), _PAPER.get((data, label), "")])
+            curves[f"{data}: {label}"] = results[0]
     file = lab.settings.workdir / "table_ii.png"
-    plots.write_curves({name: seeds[0] for name, seeds in results.items()}, file)
-    rows = [[name, *_cells(seeds), _PAPER.get(name, "")] for name, seeds in results.items()]
-    table = markdown("Table II", ("Data", *_FIGURES.values(), "Paper"), rows)
-    return f"{table}\nThe curves are in {file}\n"
+    plots.write_curves(curves, file)
+    return f"{markdown('Table II', (*_COLUMNS, 'Paper'), rows)}\nThe curves are in {file}\n"
 
 
-def _controlled(lab: Lab, title: str, models: dict[str, str]) -> str:
+def _controlled(lab: Lab, title: str, labels: Sequence[str]) -> str:
     rows = [
-        [_label(dataset), label, *_cells(_results(lab, name, dataset))]
+        [_label(dataset), label, *_cells(_results(lab, name, dataset)), paper]
         for dataset in lab.settings.test_maps
-        for label, name in ({"Ours": "fcn_short"} | models).items()
+        for label, (name, paper) in _CONTROLLED.items()
+        if label in labels
     ]
-    return markdown(title, ("Data", "Model", *_FIGURES.values()), rows)
+    return markdown(title, (*_COLUMNS, "Paper, mean of its three sets"), rows)
 
 
 def table_iii(lab: Lab) -> str:
     """Full resolution against one size."""
-    return _controlled(lab, "Table III: the input's size", {"CM-A": "cm_a"})
+    return _controlled(lab, "Table III: the input's size", ("Ours", "CM-A"))
 
 
 def table_iv(lab: Lab) -> str:
     """The paper's loss against two others."""
-    return _controlled(lab, "Table IV: the loss", {"CM-B": "cm_b", "CM-C": "cm_c"})
+    return _controlled(lab, "Table IV: the loss", ("Ours", "CM-B", "CM-C"))

@@ -11,7 +11,7 @@ from sos_tf.data.labels import KINDS
 from sos_tf.data.records import Record
 from sos_tf.errors import DataError
 from sos_tf.evaluation.counts import class_aps, mean_ap, mean_ap_interval
-from sos_tf.experiments.lab import Lab
+from sos_tf.experiments.lab import Lab, exported
 from sos_tf.experiments.tables import markdown, percent
 from sos_tf.extras import need_extra
 from sos_tf.geometry import area
@@ -30,7 +30,7 @@ def held_back(lab: Lab) -> tuple[list[Record], np.ndarray]:
 
 def map_model(lab: Lab) -> Path:
     """The saliency model that stands in for the paper's detectors."""
-    return Path(lab.settings.map_model) if lab.settings.map_model else lab.run("fcn")
+    return Path(lab.settings.map_model) if lab.settings.map_model else exported(lab.run("fcn"))
 
 
 def scores_by_seed(lab: Lab, name: str, size: tuple[int, int] | None = None) -> np.ndarray:

@@ -104,7 +104,14 @@ def test_the_subitizing_tables_are_printed_and_resumed(cli, counted, voc, tiny_r
 
 def test_the_saliency_tables_are_printed(cli, shapes, tmp_path):
     places = [f"--workdir={tmp_path}", f"--test_maps={shapes}"]
-    status, out, _ = cli("reproduce", "table_ii", "table_iii", *SMALL, *places)
-    assert status == 0
-    assert cells(out, f"{shapes.name} | Ours") != cells(out, f"{shapes.name} | CM-A")
+    status, out, log = cli("reproduce", "table_ii", "table_iii", *SMALL, *places)
+    assert (status, log.count("Running fcn with"), log.count("Running fcn_iou")) == (0, 1, 1)
+    assert cells(out, f"{shapes.name} | Ours")[:3] != cells(out, f"{shapes.name} | CM-A")[:3]
+    assert float(cells(out, f"{shapes.name} | Ours, then IoU loss")[0]) > 0
     assert (tmp_path / "table_ii.png").exists()
+
+
+@pytest.mark.parametrize("flag", ["--seed=1", "--init=runs/cnn_ft"])
+def test_flags_that_belong_to_an_experiment_are_refused(flag, cli, tmp_path):
+    status, _, log = cli("reproduce", "table8", flag, f"--workdir={tmp_path}")
+    assert (status, "--seeds" in log) == (2, True)
