@@ -18,9 +18,9 @@ def need_extra(extra: str, module: str, purpose: str) -> None:
         )
 
 
-def need_tensorflow(purpose: str) -> None:
-    """Loads TensorFlow quietly, or says in one line that `purpose` needs the extra."""
-    need_extra("train", "tensorflow", purpose)
+def need_tensorflow(purpose: str, extra: str = "train") -> None:
+    """Loads TensorFlow quietly, or says in one line that `purpose` needs `extra`."""
+    need_extra(extra, "tensorflow", purpose)
     if "tensorflow" not in sys.modules:
         os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
         with native_chatter_hidden():

@@ -57,11 +57,14 @@ def test_plain_install_predicts_indexes_and_evaluates_in_silence(installed, shap
         assert expected in result.stdout
 
 
-def test_a_missing_extra_is_named_in_one_line(installed):
-    result = plain(installed, "train", "--flagfile=quick")
+@pytest.mark.parametrize(
+    ("command", "extra"), [("train --flagfile=quick", "train"), ("reproduce table3", "baselines")]
+)
+def test_a_missing_extra_is_named_in_one_line(installed, command, extra):
+    result = plain(installed, *command.split())
     assert result.returncode == 2
     (line,) = result.stderr.splitlines()
-    assert "train extra" in line
+    assert f"{extra} extra" in line
 
 
 @pytest.mark.parametrize("command", ["", "predict", "train"])

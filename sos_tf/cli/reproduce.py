@@ -51,7 +51,7 @@ def run(arguments: list[str]) -> int:
 
     recipe_of = functools.partial(_recipe, others)
     recipe_of("cnn_ft")  # A wrong flag fails here.
-    need_tensorflow("Reproducing")
+    need_tensorflow("Reproducing", "baselines")
     from sos_tf.experiments.lab import Lab, Settings
 
     settings = Settings(

@@ -16,6 +16,7 @@ from sos_tf.outputs import COUNT_LABELS
 
 _SCORE_COLUMNS = [f"score_{count}" for count in range(len(COUNT_LABELS))]
 _CSV_COLUMNS = ["path", "width", "height", "count", *_SCORE_COLUMNS, "boxes", "files", "error"]
+_SPARE_WIDTH = 10
 
 
 def say(line: str, end: str = "\n") -> None:
@@ -33,11 +34,24 @@ def say_path(path: str, null: bool) -> None:
     say(printable(path) if unsafe else path, "\0" if null else "\n")
 
 
-def _table_line(row: Row) -> str:
-    count = "-" if row["count"] is None else COUNT_LABELS[row["count"]]
-    score = "-" if row["count"] is None else f"{row['scores'][row['count']]:.0%}"
-    boxes = " ".join("{xmin},{ymin},{xmax},{ymax}".format(**box) for box in row["boxes"] or ())
-    return f"{count:<5}  {score:>5}  {printable(row['path']):<40}  {boxes}".rstrip()
+class _Table:
+    """Rows are printed as they come, so the column of paths widens when one outgrows it."""
+
+    def __init__(self) -> None:
+        self._width = 0
+
+    def __call__(self, row: Row) -> None:
+        if "error" in row:
+            return
+        path, first = printable(row["path"]), not self._width
+        if len(path) > self._width:
+            self._width = len(path) + _SPARE_WIDTH
+        if first:
+            say(f"count  score  {'path':<{self._width}}  boxes")
+        count = "-" if row["count"] is None else COUNT_LABELS[row["count"]]
+        score = "-" if row["count"] is None else f"{row['scores'][row['count']]:.0%}"
+        boxes = " ".join("{xmin},{ymin},{xmax},{ymax}".format(**box) for box in row["boxes"] or ())
+        say(f"{count:<5}  {score:>5}  {path:<{self._width}}  {boxes}".rstrip())
 
 
 def _csv_line(row: Row) -> str:
@@ -54,7 +68,7 @@ def _csv_line(row: Row) -> str:
 
 
 def printer(format: str, null: bool = False) -> Callable[[Row], None]:
-    """Prints a format's header, and returns what prints a row."""
+    """What prints a row in a format, under its header."""
     if format == "jsonl":
         return lambda row: say(json.dumps(row))
     if format == "csv":
@@ -62,5 +76,4 @@ def printer(format: str, null: bool = False) -> Callable[[Row], None]:
         return lambda row: say(_csv_line(row))
     if format == "paths":
         return lambda row: None if "error" in row else say_path(row["path"], null)
-    say(f"count  score  {'path':<40}  boxes")
-    return lambda row: None if "error" in row else say(_table_line(row))
+    return _Table()

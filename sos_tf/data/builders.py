@@ -8,7 +8,7 @@ import numpy as np
 import tensorflow_datasets as tfds
 from PIL import Image
 
-from sos_tf.data.items import Item
+from sos_tf.data.items import LABELS, Item
 from sos_tf.errors import ImageError
 from sos_tf.geometry import blobs
 from sos_tf.images import Photo, encode, fit_within
@@ -89,11 +89,7 @@ class Photos(ItemBuilder, skip_registration=True):  # type: ignore[call-arg]
 
     def __init__(self, items: list[Item], **kwargs: Any) -> None:
         self._items = items
-        self.labels = tuple(
-            label
-            for label in ("count", "mask", "boxes")
-            if any(getattr(item, label) is not None for item in items)
-        )
+        self.labels = tuple(label for label in LABELS if any(label in i.labels for i in items))
         super().__init__(**kwargs)
 
     def _split_generators(self, dl_manager: tfds.download.DownloadManager) -> dict[str, Any]:

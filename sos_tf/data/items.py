@@ -9,6 +9,7 @@ import numpy as np
 from sos_tf.errors import DataError, ImageError
 from sos_tf.images import Size, read_mask
 
+LABELS = ("count", "mask", "boxes")
 PixelBox = tuple[float, float, float, float]  # xmin, ymin, xmax, ymax; the maxima are exclusive
 
 
@@ -23,6 +24,11 @@ class Item:
     mask: Path | bytes | None = None
     boxes: tuple[PixelBox, ...] | None = None
     categories: tuple[str, ...] = ()  # One for each box, where known.
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """Which of `LABELS` it has."""
+        return tuple(label for label in LABELS if getattr(self, label) is not None)
 
     def read_mask(self, photo_size: Size) -> np.ndarray:
         """The mask, checked against the size of its photo."""

@@ -35,6 +35,11 @@ def test_a_missing_map_is_named(cli, shapes, tmp_path):
     assert "test_3.png: no map" in error
 
 
+def test_a_folder_without_labels_is_told_what_it_needs(cli, shapes):
+    status, _, error = cli("evaluate", f"--dataset={shapes / 'images'}")
+    assert (status, "labels.csv" in error) == (1, True)
+
+
 def test_contact_sheet(cli, tmp_path):
     from PIL import Image
 

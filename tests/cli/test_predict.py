@@ -137,3 +137,10 @@ def test_crop(cli, tmp_path):
     out = cli("crop", COFFEE, "--size=90x160", "--margin=10%", f"--output_dir={tmp_path}")[1]
     assert Image.open(out.strip()).size == (90, 160)
     assert cli("crop", COFFEE, "--aspect=0:1", f"--output_dir={tmp_path}")[0] == 2
+
+
+def test_the_table_lines_up_whatever_the_paths(cli, tmp_path):
+    for name in ("a" * 60, "b", "c" * 65):
+        shutil.copy(COFFEE, tmp_path / f"{name}.jpg")
+    lines = cli("predict", tmp_path)[1].splitlines()
+    assert (len(lines), len({line.rindex(" ") for line in lines})) == (4, 1)
