@@ -107,3 +107,16 @@ def browser():
 
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture(scope="session")
+def counted(tmp_path_factory):
+    """Fifty shapes of each split, with no label but the count of their sub-folder."""
+    from sos_tf.data.shapes import shape_items
+
+    folder = tmp_path_factory.mktemp("counted")
+    for item in shape_items():
+        if int(Path(item.name).stem.rpartition("_")[2]) < 50:
+            (folder / item.split / str(item.count)).mkdir(parents=True, exist_ok=True)
+            (folder / item.split / str(item.count) / item.name).write_bytes(item.image)
+    return folder

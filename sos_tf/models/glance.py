@@ -41,8 +41,9 @@ def _conv(x: Tensor, filters: int, name: str, size: int = 3, stride: int = 1) ->
 def _tokens(features: Tensor, pooled: Tensor) -> tuple[Tensor, Tensor]:
     """Lets the cells and a summary token look at each other. Returns the summary and the cells."""
     grid = layers.Dense(_WIDTH, name="cells")(features)
-    grid = layers.Add()([grid, layers.DepthwiseConv2D(3, padding="same", name="around")(grid)])
-    cells = layers.Reshape((-1, _WIDTH))(grid)
+    around = layers.DepthwiseConv2D(3, padding="same", name="around")(grid)
+    # Flattened first: TensorFlow on a CPU fails to fuse a depthwise convolution with a sum.
+    cells = layers.Add()([layers.Reshape((-1, _WIDTH))(x) for x in (grid, around)])
     summary = layers.Dense(_WIDTH, name="summary")(Dropout(0.3)(RmsNorm()(pooled)))
     x = layers.Concatenate(axis=1)([layers.Reshape((1, _WIDTH))(summary), cells])
     x = Dropout(0.1)(Positions(name="head_positions")(x))

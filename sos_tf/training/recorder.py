@@ -48,7 +48,8 @@ class Recorder:
         figures = ", ".join(f"{name} {value:.3f}" for name, value in scalars.items())
         pace = self._stepper.pace
         self.record("pace", pace._asdict(), step)
-        _log.info("Step %d: %s; %s", step, figures or "no photos to validate on", pace)
+        timed = f"; {pace}" if pace.examples_a_second else ""
+        _log.info("Step %d: %s%s", step, figures or "no photos to validate on", timed)
         if may_be_best and result.score >= self._best:
             self._best = result.score
             self._twin.set_weights(self._stepper.network.get_weights())

@@ -81,7 +81,8 @@ class Sources:
         limit = _MAX_BACKGROUNDS if flag == "backgrounds" else None
         records = list_records(catalog.prepare(name), limit)
         kept = [r for r in records if r.split == "test" or photo_key(r.name) not in self._excluded]
-        _log.info("--%s: %d photos, after excluding %d", flag, len(kept), len(records) - len(kept))
+        excluded = f", after excluding {len(records) - len(kept)}" if self._excluded else ""
+        _log.info("--%s: %d photos%s", flag, len(kept), excluded)
         for r in kept:
             boxes = None if r.boxes is None else r.boxes.tolist()
             self._digest.update(repr((r.name, r.split, r.checksum, r.count, boxes)).encode())

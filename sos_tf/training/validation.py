@@ -64,6 +64,6 @@ def validate(
             for row, count in zip(rows, counts, strict=True)
             if "proposals" in row and row["has_boxes"]
         ]
-        if found:
+        if any(len(photo.truth) for photo in found):
             figures["box_f"] = box_metrics(found)["all"]["predicted_count"]["f"]
     return Validation(figures, fitted)

@@ -33,15 +33,6 @@ def voc(tmp_path_factory):
     return folder
 
 
-@pytest.fixture(scope="module")
-def counted(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("counted")
-    for item in (item for item in shape_items() if number(item.name) < 50):
-        (folder / item.split / str(item.count)).mkdir(parents=True, exist_ok=True)
-        (folder / item.split / str(item.count) / item.name).write_bytes(item.image)
-    return folder
-
-
 def number(name):
     return int(re.search(r"\d+", name)[0])
 

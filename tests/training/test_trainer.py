@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 import time
@@ -197,3 +198,13 @@ def test_wrong_flags(flag):
 def test_each_stage_has_its_own_schedule():
     recipe = Recipe(pretrain_share=0.5, steps=8, decay_every=2, learning_rate=1)
     assert [recipe.rate_at(step) for step in range(8)] == [1, 1, 0.1, 0.1] * 2
+
+
+def test_a_run_on_counts_alone_logs_no_error_and_no_box_figure(counted, tmp_path):
+    flags = ["--model=glance", "--precision=mixed_bfloat16", "--steps=1", f"--dataset={counted}"]
+    command = [sys.executable, ROOT / "train_main.py", *SMALL, *flags, f"--workdir={tmp_path}"]
+    log = subprocess.run(
+        [*command, "--folds=2", "--validation_size=25"], capture_output=True
+    ).stderr
+    assert re.search(rb"Step 1: mean_ap [\d.]+\n", log), log
+    assert b"failed" not in log
