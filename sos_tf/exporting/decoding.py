@@ -11,6 +11,11 @@ from sos_tf.images import BACKGROUND, DRAFT_MARGIN, Size
 _RATIOS = (1, 2, 4, 8)
 
 
+def swapped(sides: tf.Tensor) -> tf.Tensor:
+    """Width for height. `sides[::-1]` would make TensorFlow log an error in the user's app."""
+    return tf.reverse(sides, [0])
+
+
 def _jpeg(content: tf.Tensor, stored: tf.Tensor, wanted: tf.Tensor) -> tf.Tensor:
     """Decodes at the reduced scale that Pillow's `draft` picks."""
     needed = tf.cast(tf.round(tf.cast(wanted, tf.float32) * DRAFT_MARGIN), tf.int32)
@@ -59,12 +64,12 @@ def decode(
     """The uint8 image at the network's size, and the upright photo's height and width."""
     stored = tf.cast(tf.stack([header.height, header.width]), tf.int32)
     sideways = header.orientation > 4
-    shape = tf.where(sideways, stored[::-1], stored)
+    shape = tf.where(sideways, swapped(stored), stored)
     wanted = network_shape(shape, input_size)
     image = tf.switch_case(
         tf.cast(header.format, tf.int32),
         [
-            lambda: _jpeg(content, stored, tf.where(sideways, wanted[::-1], wanted)),
+            lambda: _jpeg(content, stored, tf.where(sideways, swapped(wanted), wanted)),
             lambda: _png(content),
         ],
         lambda: _on_background(tf.io.decode_image(content, expand_animations=False)),

@@ -6,7 +6,7 @@ import tensorflow as tf
 from sos_tf.data.resizing import network_shape, resize, to_bytes
 from sos_tf.exporting import headers
 from sos_tf.exporting.conversion import Endpoint
-from sos_tf.exporting.decoding import decode
+from sos_tf.exporting.decoding import decode, swapped
 from sos_tf.models.layers import resize_bicubic
 from sos_tf.outputs import MAX_BOXES, ModelInfo, kept_boxes
 
@@ -38,7 +38,7 @@ def _at_photo_size(outputs: Tensors, shape: tf.Tensor) -> Tensors:
     if "saliency" in outputs:
         outputs["saliency"] = _restored(outputs["saliency"], shape)
     if "boxes" in outputs:
-        outputs["boxes"] *= tf.cast(tf.tile(shape[::-1], [2]), tf.float32)
+        outputs["boxes"] *= tf.cast(tf.tile(swapped(shape), [2]), tf.float32)
     return outputs
 
 

@@ -1,4 +1,7 @@
 import shutil
+import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -149,3 +152,9 @@ def test_versions_count_up_and_a_failed_export_leaves_nothing(
     with pytest.raises(drift.DriftError):
         saved_model.export_saved_model(network, tmp_path)
     assert {path.name for path in tmp_path.iterdir()} == {"9", "10"}
+
+
+def test_tensorflow_optimises_the_graph_without_errors(glance_export):
+    command = [Path(sys.executable).with_name("sos-tf"), "predict", CAT, f"--model={glance_export}"]
+    result = subprocess.run(command, capture_output=True, text=True)
+    assert (result.returncode, result.stderr) == (0, "")
