@@ -16,8 +16,7 @@ from sos_tf.experiments.lab import Lab, exported
 from sos_tf.experiments.tables import markdown
 
 _FIGURES = {"auc": "AUC", "max_f": "Max F", "mae": "MAE"}
-_COLUMNS = ("Data", "Model", *_FIGURES.values())
-_PAPER = {("ecssd", "Ours"): ".976 / .878 / .087", ("pascal_s", "Ours"): ".950 / .797 / .128"}
+_PAPER = {"ecssd": ".976 / .878 / .087", "pascal_s": ".950 / .797 / .128"}
 # Each model's experiment, and the paper's mean over DUT-OMRON, HKU-IS and MSRA-B.
 _CONTROLLED = {
     "Ours": ("fcn_short", ".974 / .838 / .076"),
@@ -55,16 +54,13 @@ def _label(dataset: str) -> str:
 
 
 def table_ii(lab: Lab) -> str:
-    """The paper's model at length, and then with glance's loss; with their PR and ROC curves."""
-    rows, curves = [], {}
-    for dataset in lab.settings.test_maps:
-        for label, name in {"Ours": "fcn", "Ours, then IoU loss": "fcn_iou"}.items():
-            results, data = _results(lab, name, dataset), _label(dataset)
-            rows.append([data, label, *_cells(results), _PAPER.get((data, label), "")])
-            curves[f"{data}: {label}"] = results[0]
+    """The paper's model at length, with its PR and ROC curves."""
+    results = {_label(name): _results(lab, "fcn", name) for name in lab.settings.test_maps}
     file = lab.settings.workdir / "table_ii.png"
-    plots.write_curves(curves, file)
-    return f"{markdown('Table II', (*_COLUMNS, 'Paper'), rows)}\nThe curves are in {file}\n"
+    plots.write_curves({name: seeds[0] for name, seeds in results.items()}, file)
+    rows = [[name, *_cells(seeds), _PAPER.get(name, "")] for name, seeds in results.items()]
+    table = markdown("Table II", ("Data", *_FIGURES.values(), "Paper"), rows)
+    return f"{table}\nThe curves are in {file}\n"
 
 
 def _controlled(lab: Lab, title: str, labels: Sequence[str]) -> str:
@@ -74,7 +70,8 @@ def _controlled(lab: Lab, title: str, labels: Sequence[str]) -> str:
         for label, (name, paper) in _CONTROLLED.items()
         if label in labels
     ]
-    return markdown(title, (*_COLUMNS, "Paper, mean of its three sets"), rows)
+    columns = ("Data", "Model", *_FIGURES.values(), "Paper, mean of its three sets")
+    return markdown(title, columns, rows)
 
 
 def table_iii(lab: Lab) -> str:

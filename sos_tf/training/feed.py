@@ -142,7 +142,7 @@ class Feed:
 
     @functools.cached_property
     def _cache(self) -> FeatureCache:
-        ((_, mix),) = self._recipe.stages()
+        _, mix = self._recipe.stages()[0]
         rows = self._plan(0, self._cached)
         cache = FeatureCache(self._cache_folder() / "training", len(rows))
         return cache.fill(lambda start: self._examples(mix, rows[start:]), self._extractor)

@@ -9,6 +9,7 @@ from sos_tf.errors import UsageError
 SOURCES = ("dataset", "empty", "composites", "masks", "backgrounds", "boxes", "blanks")
 _DATA_FLAGS = ("dataset", "masks", "backgrounds", "boxes", "exclude")
 _MODEL_FLAGS = ("weights", "init", "filter_model", "teacher")
+_SETTLE_RATE = 0.3
 
 
 def _flag(
@@ -69,6 +70,9 @@ class Recipe:
     pretrain_share: float = _flag(
         0.0, "Share of the steps spent first on --pretrain_mix.", span=_SHARE
     )
+    settle_share: float = _flag(
+        0.0, "Share of the steps spent last without dropout, at 0.3 of the rate.", span=_SHARE
+    )
     batch_size: int = _flag(32, "Examples a pass, over all devices.", span=_POSITIVE)
     accumulate: int = _flag(1, "Passes for each weight update.", span=_POSITIVE)
     optimizer: str = _flag("adamw", "SGD has momentum 0.9.", choices=("adamw", "muon", "sgd"))
@@ -104,7 +108,8 @@ class Recipe:
                 )
             if not isinstance(value, str) and not low <= value <= high:
                 raise UsageError(f"--{field.name} must be from {low} to {high}, not {value}.")
-        self.stages()  # Checks the mixes.
+        if min(steps for steps, _ in self.stages()) < 0:  # That checks the mixes too.
+            raise UsageError("--pretrain_share and --settle_share must leave steps for --mix.")
         if self.fold >= self.folds:
             raise UsageError(f"--fold must be under --folds={self.folds}.")
         if self.leave_out and not self.boxes:
@@ -116,20 +121,29 @@ class Recipe:
 
     def stages(self) -> list[tuple[int, dict[str, float]]]:
         """The steps and the mix of sources of each stage."""
-        first = round(self.steps * self.pretrain_share)
-        stages = [(first, self.pretrain_mix), (self.steps - first, self.mix)]
+        first, last = (round(self.steps * s) for s in (self.pretrain_share, self.settle_share))
+        middle = self.steps - first - last
+        stages = [(first, self.pretrain_mix), (middle, self.mix), (last, self.mix)]
         return [(steps, _parse_mix(mix)) for steps, mix in stages if steps]
 
+    def settles(self, step: int) -> bool:
+        """Whether a step is in the last stage, in which the network learns to do without dropout.
+
+        A hidden layer can come to rely on dropout's noise, and is then too quiet in use.
+        """
+        return step >= self.steps - round(self.steps * self.settle_share)
+
     def rate_at(self, step: int) -> float:
-        """The learning rate of a step, counted from 0 over both stages."""
+        """The learning rate of a step, counted from 0 over all stages."""
+        peak = self.learning_rate * (_SETTLE_RATE if self.settles(step) else 1)
         for steps, _ in self.stages():
             if step < steps:
                 break
             step -= steps
         if self.decay_every:
-            return self.learning_rate * 0.1 ** (step // self.decay_every)
+            return peak * 0.1 ** (step // self.decay_every)
         warm_up = min(1, (step + 1) / (0.05 * steps))
-        return self.learning_rate * warm_up * (1 + math.cos(math.pi * step / steps)) / 2
+        return peak * warm_up * (1 + math.cos(math.pi * step / steps)) / 2
 
     def deciding(self) -> dict[str, Any]:
         """The fields that decide the weights."""

@@ -94,7 +94,8 @@ class Stepper:
             layer.seed_generator.state.assign(start >> 1)
         if first := batches is not self._batches:
             self._batches = batches
-            self._passes = [self._traced(batches.element_spec, update) for update in (False, True)]
+            spec, dropout = batches.element_spec, not self._recipe.settles(step)
+            self._passes = [self._traced(spec, dropout, update) for update in (False, True)]
         parts, waited = [], 0.0
         for left in reversed(range(self._recipe.accumulate)):
             asked = time.perf_counter()
@@ -110,13 +111,15 @@ class Stepper:
         """The network's outputs, without dropout."""
         return _outputs(self.network, batch, training=False)
 
-    def _differentiate(self, batch: Example, replica: tf.Tensor) -> tuple[list[tf.Tensor], Example]:
+    def _differentiate(
+        self, batch: Example, replica: tf.Tensor, dropout: bool
+    ) -> tuple[list[tf.Tensor], Example]:
         recipe = self._recipe
         for layer in self._dropouts:
             layer.replica, layer.replicas = replica, self._strategy.num_replicas_in_sync
         taught = self._anchor and _outputs(self._anchor, batch, training=False)
         with tf.GradientTape() as tape:
-            outputs = _outputs(self.network, batch, training=True)
+            outputs = _outputs(self.network, batch, training=dropout)
             parts = losses(outputs, batch, self._map_loss, recipe.beta)
             if taught:
                 parts["imitation"] = imitation(outputs, taught, batch)
@@ -131,12 +134,12 @@ class Stepper:
             total = self._optimizer.scale_loss(total)
         return tape.gradient(total, self._weights, unconnected_gradients="zero"), parts
 
-    def _traced(self, spec: Any, update: bool) -> Callable[[Example], Example]:
+    def _traced(self, spec: Any, dropout: bool, update: bool) -> Callable[[Example], Example]:
         """One pass over a batch on every replica, which ends in an update if asked."""
 
         def replica(batch: Example) -> Example:
             gradients, parts = self.gradients(
-                batch, tf.distribute.get_replica_context().replica_id_in_sync_group
+                batch, tf.distribute.get_replica_context().replica_id_in_sync_group, dropout
             )
             if self._sums:
                 gradients = [total + g for total, g in zip(self._sums, gradients, strict=True)]

@@ -96,9 +96,9 @@ def test_the_subitizing_tables_are_printed_and_resumed(cli, counted, voc, tiny_r
 def test_the_saliency_tables_are_printed(cli, shapes, tmp_path):
     places = [f"--workdir={tmp_path}", f"--test_maps={shapes}"]
     status, out, log = cli("reproduce", "table_ii", "table_iii", *SMALL, *places)
-    assert (status, log.count("Running fcn with"), log.count("Running fcn_iou")) == (0, 1, 1)
+    assert (status, log.count("Running fcn with")) == (0, 1)
     assert cells(out, f"{shapes.name} | Ours")[:3] != cells(out, f"{shapes.name} | CM-A")[:3]
-    assert float(cells(out, f"{shapes.name} | Ours, then IoU loss")[0]) > 0
+    assert float(cells(out, shapes.name)[0]) > 0
     assert (tmp_path / "table_ii.png").exists()
 
 

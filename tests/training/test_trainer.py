@@ -33,7 +33,7 @@ def test_every_model_learns(model, figure, least, tiny_run):
 
 def test_a_killed_run_resumes_to_the_same_weights(cli, tmp_path):
     stages = ["--masks=shapes", "--backgrounds=shapes", "--pretrain_share=0.5", "--steps=60"]
-    recipe = [*SMALL, *stages, "--accumulate=2", "--checkpoint_seconds=0"]
+    recipe = [*SMALL, *stages, "--settle_share=0.1", "--accumulate=2", "--checkpoint_seconds=0"]
     assert cli("train", *recipe, f"--workdir={tmp_path / 'whole'}")[0] == 0
 
     killed = tmp_path / "killed"
@@ -151,7 +151,8 @@ def test_every_real_network_lowers_to_xla_in_mixed_precision(model):
         network = architecture.build()
     stepper = Stepper(network, recipe, architecture.map_loss, hardware)
     batch = next(iter(photos(architecture.input_size).batch(2)))
-    assert "f16[" in stepper.gradients.experimental_get_compiler_ir(batch, tf.constant(0))("hlo")
+    lowered = stepper.gradients.experimental_get_compiler_ir(batch, tf.constant(0), True)
+    assert "f16[" in lowered("hlo")
 
 
 def test_no_source_holds_an_excluded_or_held_out_photo(tmp_path):
@@ -198,6 +199,21 @@ def test_wrong_flags(flag):
 def test_each_stage_has_its_own_schedule():
     recipe = Recipe(pretrain_share=0.5, steps=8, decay_every=2, learning_rate=1)
     assert [recipe.rate_at(step) for step in range(8)] == [1, 1, 0.1, 0.1] * 2
+    recipe = Recipe(settle_share=0.25, steps=4, decay_every=2, learning_rate=1)
+    assert [recipe.rate_at(step) for step in range(4)] == [1, 1, 0.1, 0.3]
+    with pytest.raises(UsageError, match="leave steps"):
+        Recipe(pretrain_share=0.7, settle_share=0.7)
+
+
+def test_dropout_ends_where_settling_begins():
+    recipe = Recipe(input_size=32, batch_size=4, steps=4, settle_share=0.5, learning_rate=0)
+    architecture = Architecture.of(recipe.model, "tiny", recipe.input_size)
+    network, rng = architecture.build(), np.random.default_rng(0)
+    network.set_weights([rng.normal(0, 0.1, w.shape) for w in network.get_weights()])
+    stepper = Stepper(network, recipe, "", Hardware.choose(recipe, Cluster().strategy, False))
+    batch = photos(32).batch(4).take(1)
+    losses = [stepper(step, iter(batch))["count"] for step in range(4)]
+    assert losses[0] != losses[1] != losses[2] == losses[3]
 
 
 def test_a_run_on_counts_alone_logs_no_error_and_no_box_figure(counted, tmp_path):
