@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from sos_tf.cli import options
-from sos_tf.errors import DataError, UsageError
+from sos_tf.errors import UsageError
 from sos_tf.extras import need_tensorflow
 
 if TYPE_CHECKING:
@@ -14,12 +14,12 @@ if TYPE_CHECKING:
 
 def _items(dataset: str, split: str | None) -> tuple[str, int, "Iterator[Item]"]:
     """The split's name, size and items. A folder is read in place, with no TensorFlow."""
-    from sos_tf.data.folders import FORMS, list_folder
+    from sos_tf.data.folders import list_folder, unlabelled
 
     if is_folder := options.path(dataset).is_dir():
         listed: list = list_folder(options.path(dataset))
         if not any(item.labels for item in listed):
-            raise DataError(f"{dataset} has no labels. A data set folder holds {FORMS}.")
+            raise unlabelled(dataset)
     else:
         need_tensorflow(f"{dataset} is not a folder, and a named data set")
         from sos_tf.data.catalog import prepare

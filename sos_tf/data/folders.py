@@ -10,7 +10,11 @@ from sos_tf.data.tables import SPLITS, parse_count, read_labels
 from sos_tf.errors import DataError
 from sos_tf.files import is_hidden, walk_photos
 
-FORMS = "labels.csv, or sub-folders named by count (0, 1, 2, 3, 4+), or images/ and masks/"
+
+def unlabelled(dataset: str) -> DataError:
+    """The error for a data set of plain photos where labels are needed."""
+    forms = "labels.csv, or sub-folders named by count (0, 1, 2, 3, 4+), or images/ and masks/"
+    return DataError(f"{dataset} has no labels. A data set folder holds {forms}.")
 
 
 def list_folder(folder: Path) -> list[Item]:

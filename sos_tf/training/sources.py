@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from sos_tf.data import catalog, compositing, labels, pipeline, sampling
-from sos_tf.data.folders import FORMS
+from sos_tf.data.folders import unlabelled
 from sos_tf.data.items import photo_key
 from sos_tf.data.labels import Sample
 from sos_tf.data.records import Record, list_records
@@ -37,7 +37,7 @@ class Sources:
             if (name := getattr(recipe, flag))
         }
         if all(r.count is None and r.blobs is None for r in self._sets.get("dataset", [])):
-            raise DataError(f"{recipe.dataset} has no labels. A data set folder holds {FORMS}.")
+            raise unlabelled(recipe.dataset)
         self._held_out: dict[str, list[Record]] = {
             f: self._validation(f) for f in ("dataset", "masks") if f in self._sets
         }
