@@ -206,7 +206,7 @@ def test_each_stage_has_its_own_schedule():
 
 
 def test_dropout_ends_where_settling_begins():
-    recipe = Recipe(input_size=32, batch_size=4, steps=4, settle_share=0.5, learning_rate=0)
+    recipe = Recipe(input_size=32, batch_size=4, steps=4, settle_share=0.5, learning_rate=0.0)
     architecture = Architecture.of(recipe.model, "tiny", recipe.input_size)
     network, rng = architecture.build(), np.random.default_rng(0)
     network.set_weights([rng.normal(0, 0.1, w.shape) for w in network.get_weights()])
