@@ -12,3 +12,8 @@ RUN_FILE, RUN_MODEL = "run.json", "model.keras"
 def bundled_models() -> list[str]:
     """The names of the models that come with the package."""
     return sorted(path.stem for path in BUNDLED.glob("*.tflite"))
+
+
+def model_path(name: str) -> Path:
+    """The .tflite file of a bundled model's name; otherwise the path that was given."""
+    return BUNDLED / f"{name}.tflite" if name in bundled_models() else Path(name).expanduser()

@@ -19,7 +19,7 @@ from sos_tf.errors import DataError
 from sos_tf.exporting.tflite import export_tflite
 from sos_tf.files import write_whole
 from sos_tf.images import Photo, Size
-from sos_tf.locations import BUNDLED, RUN_MODEL, bundled_models
+from sos_tf.locations import RUN_MODEL, model_path
 from sos_tf.models.networks import Architecture
 from sos_tf.models.saved import load_network
 from sos_tf.training.recipe import Recipe
@@ -117,9 +117,8 @@ def exported(run: Path) -> Path:
     return next(folder.glob("[!.]*.tflite"), None) or export_tflite(load_network(str(run)), folder)
 
 
-def _stamp(model: Path) -> str:
-    if str(model) in bundled_models():
-        model = BUNDLED / f"{model}.tflite"
+def _stamp(name: Path) -> str:
+    model = model_path(str(name))
     files = [model / RUN_MODEL] if (model / RUN_MODEL).exists() else [model, *model.rglob("*")]
     content = hashlib.sha256()
     for file in sorted(filter(Path.is_file, files)):

@@ -9,7 +9,7 @@ from sos_tf.images import MAX_PIXELS
 from sos_tf.inference.litert import LiteRuntime
 from sos_tf.inference.predictor import Model
 from sos_tf.inference.runtime import Runtime
-from sos_tf.locations import BUNDLED, DEFAULT_MODEL, RUN_FILE, bundled_models
+from sos_tf.locations import DEFAULT_MODEL, RUN_FILE, bundled_models, model_path
 
 
 def load(
@@ -37,7 +37,7 @@ def _runtime(name: str, threads: int | None, timeout: float) -> Runtime:
         from sos_tf.inference.remote import RemoteRuntime
 
         return RemoteRuntime(name, timeout)
-    path = BUNDLED / f"{name}.tflite" if name in bundled_models() else Path(name).expanduser()
+    path = model_path(name)
     if path.is_dir():
         path = _export_in(path)
     if path.suffix == ".tflite" and path.is_file():

@@ -139,7 +139,7 @@ def test_crop(cli, tmp_path):
     assert cli("crop", COFFEE, "--aspect=0:1", f"--output_dir={tmp_path}")[0] == 2
 
 
-def test_the_table_lines_up_whatever_the_paths(cli, tmp_path):
+def test_the_table_lines_up_with_long_paths(cli, tmp_path):
     for name in ("a" * 60, "b", "c" * 65):
         shutil.copy(COFFEE, tmp_path / f"{name}.jpg")
     lines = cli("predict", tmp_path)[1].splitlines()
