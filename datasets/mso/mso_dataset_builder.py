@@ -1,7 +1,7 @@
 """Multi-Salient-Object (MSO)."""
 
 from sos_tf.data.archives import Contents, PublicBuilder
-from sos_tf.data.items import Item
+from sos_tf.data.items import Item, objects_in
 from sos_tf.data.matlab import read_index
 from sos_tf.outputs import MANY
 
@@ -11,7 +11,7 @@ class Builder(PublicBuilder):
 
     homepage = "https://www.cs.bu.edu/groups/ivc/Subitizing/"
     archives = (("MSO.zip", "http://www.cs.bu.edu/groups/ivc/data/SOS/MSO.zip"),)
-    labels = ("count", "boxes")
+    labels = ("count", "objects")
 
     def items(self, contents: Contents) -> list[Item]:
         index, items = contents.one("imgIdx.mat"), []
@@ -19,5 +19,6 @@ class Builder(PublicBuilder):
             corners = row["anno"].tolist() if row["anno"].ndim == 2 else []  # Empty is [0, 0].
             boxes = tuple((x1 - 1, y1 - 1, x2, y2) for x1, y1, x2, y2 in corners)
             name, count = row["name"], min(int(row["label"].item()), MANY)
-            items.append(Item(name, index.parent / "img" / name, "test", count, boxes=boxes))
+            photo = index.parent / "img" / name
+            items.append(Item(name, photo, "test", count, objects=objects_in(photo, boxes)))
         return items

@@ -12,6 +12,7 @@ from sos_tf.data.items import LABELS, Item
 from sos_tf.errors import ImageError
 from sos_tf.geometry import blobs
 from sos_tf.images import Photo, encode, fit_within
+from sos_tf.objects import Objects
 from sos_tf.outputs import COUNT_LABELS
 
 STORED_SIDE = 1024  # No network needs more, and larger photos would starve training.
@@ -22,7 +23,7 @@ class ItemBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # t
     """Stores items as upright RGB photos with binary masks. VERSION is the format's version."""
 
     VERSION = tfds.core.Version("1.0.0")
-    labels: tuple[str, ...] = ()  # Which of "count", "mask" and "boxes" the set has.
+    labels: tuple[str, ...] = ()  # Which of "count", "mask" and "objects" the set has.
 
     def _features(self) -> tfds.features.FeaturesDict:
         kinds = tfds.features
@@ -32,7 +33,7 @@ class ItemBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # t
         if "mask" in self.labels:
             features["mask"] = kinds.Image(shape=(None, None, 1))
             features["blobs"] = kinds.Sequence(kinds.BBoxFeature())
-        if "boxes" in self.labels:
+        if "objects" in self.labels:
             features["boxes"] = kinds.Sequence(kinds.BBoxFeature())
             features["categories"] = kinds.Sequence(kinds.Text())
         return kinds.FeaturesDict(features)
@@ -73,10 +74,10 @@ class ItemBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # t
             mask = Image.fromarray(item.read_mask(photo.size)).resize(size)
             example["mask"] = encode(mask, "PNG", compress_level=1)
             example["blobs"] = _tfds_boxes(blobs(np.asarray(mask.convert("L")) > 0))
-        if "boxes" in self.labels:
-            boxes = np.reshape(item.boxes or (), (-1, 4)) / np.tile(photo.size, 2)
-            example["boxes"] = _tfds_boxes(boxes.clip(0, 1))
-            example["categories"] = list(item.categories) or [""] * len(boxes)
+        if "objects" in self.labels:
+            objects = item.objects or Objects()
+            example["boxes"] = _tfds_boxes(objects.boxes)
+            example["categories"] = list(objects.categories) or [""] * len(objects)
         return example
 
 

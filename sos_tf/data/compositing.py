@@ -29,7 +29,7 @@ class Style:
 
 STYLES = {
     "paper": Style(),
-    "varied": Style((0.25, 0.8), (0.7, 1.2), 12.0, cutouts=MANY, stretch=1.4, lighting=0.2),
+    "varied": Style((0.16, 0.8), (0.7, 1.2), 12.0, cutouts=MANY, stretch=1.4, lighting=0.2),
 }
 
 
@@ -47,6 +47,7 @@ class Composite(NamedTuple):
     image: tf.Tensor  # float32 [SIDE, SIDE, 3] in 0..255
     mask: tf.Tensor  # float32 [SIDE, SIDE] in 0..1
     boxes: tf.Tensor  # [count, 4] in 0..1, around what is visible of each copy
+    ids: tf.Tensor  # uint8 [SIDE, SIDE]: the copy, from 1, that shows at each pixel; 0 for none
     visible: tf.Tensor  # [count], the share of each copy that is neither covered nor off the canvas
 
 
@@ -182,10 +183,14 @@ def composite(
             tf.ensure_shape(image, canvas.shape),
             tf.reduce_sum(seen, 0),
             tf.cast(extent(seen > 0.5), tf.float32) / SIDE,
+            tf.add_n([tf.cast(seen[i] > 0.5, tf.uint8) * (i + 1) for i in range(count)]),
             _visible(seen, layout, tf.stack(fills)),
         )
 
-    blank = Composite(canvas, tf.zeros((SIDE, SIDE)), tf.zeros((count, 4)), tf.zeros(count))
+    empty = tf.zeros((SIDE, SIDE))
+    blank = Composite(
+        canvas, empty, tf.zeros((count, 4)), tf.cast(empty, tf.uint8), tf.zeros(count)
+    )
     return tf.while_loop(
         lambda number, result: (tf.reduce_min(result.visible) < 0.5) & (number < _MAX_ROUNDS),
         render,

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from xml.etree import ElementTree
 
-from sos_tf.data.items import Item, PixelBox
+from sos_tf.data.items import Item, objects_in
 from sos_tf.data.tables import SPLITS, parse_count, read_labels
 from sos_tf.errors import DataError
 from sos_tf.files import is_hidden, walk_photos
@@ -82,11 +82,11 @@ def _voc_items(images: Path, annotations: Path) -> list[Item]:
         except (OSError, ElementTree.ParseError, ValueError) as error:
             raise DataError(f"{file}: {error}") from error
         categories = tuple(element.findtext("name", "") for element in objects)
-        items.append(Item(path.name, path, boxes=boxes, categories=categories))
+        items.append(Item(path.name, path, objects=objects_in(path, boxes, categories)))
     return items
 
 
-def _voc_box(element: ElementTree.Element) -> PixelBox:
+def _voc_box(element: ElementTree.Element) -> tuple[float, ...]:
     corners = ("xmin", "ymin", "xmax", "ymax")
     xmin, ymin, xmax, ymax = (float(element.findtext(f"bndbox/{name}", "")) for name in corners)
     return xmin - 1, ymin - 1, xmax, ymax  # VOC counts from 1 and includes both ends.

@@ -2,15 +2,16 @@
 
 import dataclasses
 import re
+from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
 import numpy as np
 
 from sos_tf.errors import DataError, ImageError
-from sos_tf.images import Size, read_mask
+from sos_tf.images import Photo, Size, read_mask
+from sos_tf.objects import Objects
 
-LABELS = ("count", "mask", "boxes")
-PixelBox = tuple[float, float, float, float]  # xmin, ymin, xmax, ymax; the maxima are exclusive
+LABELS = ("count", "mask", "objects")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -22,8 +23,7 @@ class Item:
     split: str = "train"
     count: int | None = None
     mask: Path | bytes | None = None
-    boxes: tuple[PixelBox, ...] | None = None
-    categories: tuple[str, ...] = ()  # One for each box, where known.
+    objects: Objects | None = None
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -44,6 +44,16 @@ class Item:
                 f"but its photo is {photo_size[0]}x{photo_size[1]}."
             )
         return mask
+
+
+def objects_in(
+    photo: Path, boxes: Sequence[Sequence[float]], categories: Sequence[str] = ()
+) -> Objects:
+    """The objects of boxes in a photo's pixels, with the maxima exclusive."""
+    try:
+        return Objects.from_pixels(boxes, Photo(photo).size, categories)
+    except ImageError:  # Whoever reads its pixels names the photo, and goes on with the others.
+        return Objects()
 
 
 def photo_key(name: str) -> str:

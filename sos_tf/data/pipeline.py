@@ -12,10 +12,12 @@ from sos_tf.data.labels import Sample
 from sos_tf.data.resizing import network_shape, resize, to_bytes
 from sos_tf.outputs import MANY, MAX_BOXES
 
+# An example is `Objects` and the other labels as tensors of fixed size:
 # image: uint8 [height, width, 3]      extent: its height and width before any padding
 # counts: [5], 1 where a count is allowed
 # mask: uint8 [height, width]          has_mask: 0 or 1
 # boxes: [MAX_BOXES, 4] in 0..1        has_boxes: 1 if they are exactly the salient objects'
+# ids: uint8 at a quarter of the size: the box, from 1, whose object shows there; 0 if none is known
 Example = dict[str, tf.Tensor]
 Source = Callable[[tf.Tensor, tf.Tensor], Example]  # (index, seed)
 
@@ -37,8 +39,7 @@ def photos(samples: Sequence[Sample]) -> Source:
     boxes = np.zeros((len(samples), MAX_BOXES, 4), np.float32)
     for index, sample in enumerate(samples):
         counts[index, sample.fewest : sample.most + 1] = 1
-        if sample.boxes is not None:
-            boxes[index, : len(sample.boxes)] = sample.boxes[:MAX_BOXES]
+        boxes[index, : len(sample.objects)] = sample.objects.boxes[:MAX_BOXES]
     labels = {
         "counts": tf.constant(counts),
         "boxes": tf.constant(boxes),
@@ -46,17 +47,19 @@ def photos(samples: Sequence[Sample]) -> Source:
         "has_mask": tf.constant([float(sample.has_mask) for sample in samples]),
     }
 
-    def read(index: int) -> tuple[bytes, bytes]:
-        return samples[index].record.read(), samples[index].map_png or b""
+    def read(index: int) -> tuple[bytes, bytes, np.ndarray]:
+        sample = samples[index]
+        return sample.record.read(), sample.map_png or b"", sample.objects[:MAX_BOXES].ids()
 
     def load(index: tf.Tensor, seed: tf.Tensor) -> Example:
-        both = tf.numpy_function(read, [index], [tf.string, tf.string], False)
-        record, taught = (tf.ensure_shape(x, []) for x in both)
+        *files, ids = tf.numpy_function(read, [index], [tf.string, tf.string, tf.uint8], False)
+        record, model_map = (tf.ensure_shape(x, []) for x in files)
         encoded = tf.io.parse_single_example(record, _PIXELS)
         image = tf.io.decode_jpeg(encoded["image"], 3, dct_method="INTEGER_ACCURATE")  # PNG too.
-        png, shape = tf.strings.join([encoded["mask"], taught]), tf.shape(image)[:2]
+        png, shape = tf.strings.join([encoded["mask"], model_map]), tf.shape(image)[:2]
         mask = tf.cond(png == "", lambda: tf.zeros(shape, tf.uint8), lambda: _mask(png, shape))
-        return {"image": image, "mask": mask} | {k: tf.gather(v, index) for k, v in labels.items()}
+        pictures = {"image": image, "mask": mask, "ids": tf.ensure_shape(ids, [None, None])}
+        return pictures | {k: tf.gather(v, index) for k, v in labels.items()}
 
     return load
 
@@ -94,6 +97,7 @@ def composites(
             return {
                 "image": to_bytes(made.image),
                 "mask": to_bytes(made.mask * 255),
+                "ids": made.ids,
                 "counts": tf.one_hot(count, MANY + 1),
                 "boxes": tf.pad(made.boxes, [[0, MAX_BOXES - count], [0, 0]]),
                 "has_boxes": tf.constant(1.0),
@@ -117,6 +121,7 @@ def blank(index: tf.Tensor, seed: tf.Tensor) -> Example:
     return {
         "image": to_bytes(grain * noise + (1 - grain) * tf.clip_by_value(colour, 0, 255)),
         "mask": tf.zeros([side, side], tf.uint8),
+        "ids": tf.zeros([1, 1], tf.uint8),
         "counts": tf.one_hot(0, MANY + 1),
         "boxes": tf.zeros([MAX_BOXES, 4]),
         "has_boxes": tf.constant(1.0),
@@ -135,16 +140,21 @@ def show(example: Example, seed: tf.Tensor, view: View) -> Example:
 
     image = resize(example["image"][top:bottom, left:right], size)
     mask = tf.image.resize(example["mask"][top:bottom, left:right, None], size)
+    ids = tf.image.resize(example["ids"][..., None], tf.cast(whole, tf.int32), "nearest")
+    ids = tf.image.resize(ids[top:bottom, left:right], [(view.size or 4) // 4] * 2, "nearest")[
+        ..., 0
+    ]
     whole, start, kept = (tf.tile(x[::-1], [2]) for x in (whole, start, kept))
     boxes = tf.clip_by_value((example["boxes"] * whole - start) / kept, 0, 1)
     mask = to_bytes(mask)[..., 0]
     mirrored = tf.gather(boxes, [2, 1, 0, 3], axis=1) * [-1, 1, -1, 1] + [1, 0, 1, 0]
-    image, mask, boxes = tf.cond(
+    pictures = {"image": image, "mask": mask, "ids": ids}
+    shown = tf.cond(
         tf.logical_and(view.flip, draws[4] < 0.5),
-        lambda: (tf.reverse(image, [1]), tf.reverse(mask, [1]), mirrored),
-        lambda: (image, mask, boxes),
+        lambda: {name: tf.reverse(x, [1]) for name, x in pictures.items()} | {"boxes": mirrored},
+        lambda: pictures | {"boxes": boxes},
     )
-    return example | {"image": image, "mask": mask, "boxes": boxes, "extent": tf.shape(mask)}
+    return example | shown | {"extent": tf.shape(shown["mask"])}
 
 
 def examples(sources: Sequence[Source], rows: np.ndarray, view: View) -> tf.data.Dataset:

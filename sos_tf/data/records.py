@@ -12,14 +12,14 @@ import tensorflow as tf
 import tensorflow_datasets as tfds
 
 from sos_tf.data.items import Item
-from sos_tf.images import Photo
+from sos_tf.objects import Objects
 
 _HEADER, _FOOTER = 12, 4  # A TFRecord's length with its checksum; the payload's checksum.
 
 
 @dataclasses.dataclass(frozen=True)
 class Record:
-    """A photo's labels, and where its pixels are. Boxes are [n, 4], xmin first, in 0..1."""
+    """A photo's labels, and where its pixels are."""
 
     name: str
     split: str
@@ -28,9 +28,17 @@ class Record:
     length: int
     checksum: int  # Of the photo and its mask.
     count: int | None
-    boxes: np.ndarray | None
-    categories: tuple[str, ...]
-    blobs: np.ndarray | None  # None where there is no mask.
+    objects: Objects | None
+    blobs: Objects | None  # The mask's connected parts. None where there is no mask.
+
+    @property
+    def key(self) -> str:
+        """Names this very photo, in any data set that holds it."""
+        return f"{self.checksum}:{self.name}"
+
+    def image(self) -> Path | bytes:
+        """The encoded photo."""
+        return self.item().image
 
     def read(self) -> bytes:
         """The serialised tf.train.Example."""
@@ -43,10 +51,7 @@ class Record:
         features = tf.train.Example.FromString(self.read()).features.feature
         image = features["image"].bytes_list.value[0]
         mask = next(iter(features["mask"].bytes_list.value), None)
-        boxes = None
-        if self.boxes is not None:
-            boxes = tuple(map(tuple, (self.boxes * np.tile(Photo(image).size, 2)).tolist()))
-        return Item(self.name, image, self.split, self.count, mask, boxes, self.categories)
+        return Item(self.name, image, self.split, self.count, mask, self.objects)
 
 
 def list_records(builder: tfds.core.DatasetBuilder, limit: int | None = None) -> list[Record]:
@@ -64,7 +69,8 @@ def _scan(split: str, path: str) -> Iterator[Record]:
             file.seek(_FOOTER, 1)
             texts = {key: list(feature.bytes_list.value) for key, feature in features.items()}
             count = next(iter(features["count"].int64_list.value), -1)
-            boxes = _boxes(features["boxes"]) if "boxes" in features else None
+            names = tuple(text.decode() for text in texts.get("categories", []))
+            objects = _objects(features["boxes"], names) if "boxes" in features else None
             yield Record(
                 name=(texts.get("name") or texts["file_name"])[0].decode(),
                 split=split,
@@ -73,11 +79,11 @@ def _scan(split: str, path: str) -> Iterator[Record]:
                 length=length,
                 checksum=zlib.crc32(b"".join(texts["image"] + texts.get("mask", []))),
                 count=count if count >= 0 else None,
-                boxes=boxes if boxes is not None and (len(boxes) or count <= 0) else None,
-                categories=tuple(text.decode() for text in texts.get("categories", [])),
-                blobs=_boxes(features["blobs"]) if "mask" in features else None,
+                objects=objects if objects or count <= 0 else None,
+                blobs=_objects(features["blobs"]) if "mask" in features else None,
             )
 
 
-def _boxes(feature: tf.train.Feature) -> np.ndarray:
-    return np.array(feature.float_list.value, np.float32).reshape(-1, 4)[:, [1, 0, 3, 2]]
+def _objects(feature: tf.train.Feature, categories: tuple[str, ...] = ()) -> Objects:
+    boxes = np.array(feature.float_list.value, np.float32).reshape(-1, 4)[:, [1, 0, 3, 2]]
+    return Objects(boxes, categories=categories)

@@ -5,6 +5,7 @@ from PIL import Image, ImageDraw
 
 from sos_tf.data.items import Item
 from sos_tf.images import encode
+from sos_tf.objects import Objects
 
 _SIZES = {"train": 200, "test": 50}
 _CELL = 32  # Shapes sit in the cells of a 4x3 grid, so they never touch.
@@ -28,4 +29,5 @@ def _draw(rng: np.random.Generator, split: str, number: int) -> Item:
         boxes.append((left, top, right, bottom))
     image.paste(tuple(rng.integers(150, 256, 3).tolist()), mask=mask)
     png, mask_png = encode(image, "PNG"), encode(mask, "PNG")
-    return Item(f"{split}_{number}.png", png, split, count, mask_png, tuple(boxes))
+    objects = Objects.from_pixels(boxes, size)
+    return Item(f"{split}_{number}.png", png, split, count, mask_png, objects)

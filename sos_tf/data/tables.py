@@ -9,7 +9,7 @@ import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 
-from sos_tf.data.items import Item, PixelBox
+from sos_tf.data.items import Item, objects_in
 from sos_tf.errors import DataError
 from sos_tf.outputs import MANY
 
@@ -101,7 +101,7 @@ def read_labels(file: Path) -> list[Item]:
 
 
 def _add_objects(items: dict[Path, Item], file: Path) -> None:
-    objects: dict[Path, list[tuple[PixelBox, str]]] = collections.defaultdict(list)
+    objects: dict[Path, list[tuple[tuple[float, ...], str]]] = collections.defaultdict(list)
     for place, row in read_rows(file, ("image", *_CORNERS)):
         try:
             xmin, ymin, xmax, ymax = (float(row[name].replace(",", ".")) for name in _CORNERS)
@@ -116,4 +116,4 @@ def _add_objects(items: dict[Path, Item], file: Path) -> None:
         if objects[path] or item.count == 0:
             boxes = tuple(box for box, _ in objects[path])
             categories = tuple(category for _, category in objects[path])
-            items[path] = dataclasses.replace(item, boxes=boxes, categories=categories)
+            items[path] = dataclasses.replace(item, objects=objects_in(path, boxes, categories))

@@ -1,26 +1,25 @@
 """Metrics of detection: Table 7 of Zhang et al."""
 
-import dataclasses
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from sos_tf.geometry import iou
+from sos_tf.objects import Objects
 from sos_tf.outputs import MANY, kept_boxes
 
 
-@dataclasses.dataclass(frozen=True)
-class Detections:
-    """One photo's proposals ([n, 5], best first), predicted count and true boxes, in 0..1."""
+class Comparison(NamedTuple):
+    """One photo's proposals (scored, best first), its predicted count and its true objects."""
 
-    proposals: np.ndarray
-    count: int | None
-    truth: np.ndarray
+    proposals: Objects
+    predicted_count: int | None
+    truth: Objects
 
     def hits(self) -> np.ndarray:
         """Which proposals are right: IoU above 0.5 with a true box that no better one took."""
-        overlaps = iou(self.proposals[:, :4], self.truth)
+        overlaps = iou(self.proposals.boxes, self.truth.boxes)
         hits = np.zeros(len(overlaps), bool)
         for rank, row in enumerate(overlaps):
             if row.max(initial=0) > 0.5:
@@ -37,9 +36,9 @@ def _operating_point(hits: float, found: float, wanted: int) -> dict[str, float]
     }
 
 
-def _table(photos: Sequence[Detections]) -> dict[str, Any]:
+def _table(photos: Sequence[Comparison]) -> dict[str, Any]:
     hits = np.concatenate([photo.hits() for photo in photos])
-    scores = np.concatenate([photo.proposals[:, 4] for photo in photos])
+    scores = np.concatenate([np.asarray(photo.proposals.scores) for photo in photos])
     ranks = np.concatenate([np.arange(len(photo.proposals)) for photo in photos])
     wanted = sum(len(photo.truth) for photo in photos)
 
@@ -55,12 +54,12 @@ def _table(photos: Sequence[Detections]) -> dict[str, Any]:
         "true_count": cued([min(len(photo.truth), MANY) for photo in photos]),
         "pr_curve": {name: [point[name] for point in curve] for name in ("recall", "precision")},
     }
-    if all(photo.count is not None for photo in photos):
-        table["predicted_count"] = cued([photo.count for photo in photos])
+    if all(photo.predicted_count is not None for photo in photos):
+        table["predicted_count"] = cued([photo.predicted_count for photo in photos])
     return table
 
 
-def box_metrics(photos: Sequence[Detections]) -> dict[str, Any]:
+def box_metrics(photos: Sequence[Comparison]) -> dict[str, Any]:
     """Precision, recall and F by cue. With no cue, the threshold is the one with the best F."""
     groups = {"all": photos, "with_objects": [photo for photo in photos if len(photo.truth)]}
     return {name: _table(group) for name, group in groups.items() if group}

@@ -10,7 +10,7 @@ import numpy as np
 from sos_tf.data.folders import by_stem
 from sos_tf.data.items import Item
 from sos_tf.errors import DataError, ImageError
-from sos_tf.evaluation.boxes import Detections, box_metrics
+from sos_tf.evaluation.boxes import Comparison, box_metrics
 from sos_tf.evaluation.counts import count_metrics
 from sos_tf.evaluation.maps import MapMetrics
 from sos_tf.files import walk_photos
@@ -51,9 +51,8 @@ def evaluate_model(model: Model, items: Iterable[Item], on_error: Callable[[str]
         if prediction.scores is not None and item.count is not None:
             scores.append(prediction.scores)
             counts.append(item.count)
-        if "proposals" in prediction.outputs and item.boxes is not None:
-            truth = np.reshape(item.boxes, (-1, 4)) / np.tile(prediction.photo.size, 2)
-            detections.append(Detections(prediction.outputs["proposals"], prediction.count, truth))
+        if prediction.proposals is not None and item.objects is not None:
+            detections.append(Comparison(prediction.proposals, prediction.count, item.objects))
 
     results: Results = {"failed": _each(items, score, on_error)}
     if counts:

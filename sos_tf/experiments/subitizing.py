@@ -14,7 +14,6 @@ from sos_tf.evaluation.counts import class_aps, mean_ap, mean_ap_interval
 from sos_tf.experiments.lab import Lab, exported
 from sos_tf.experiments.tables import markdown, percent
 from sos_tf.extras import need_extra
-from sos_tf.geometry import area
 from sos_tf.outputs import COUNT_LABELS
 
 _SEEDS = {"cnn_ft": 3, "cnn_syn_ft": 3}
@@ -107,9 +106,9 @@ def table6(lab: Lab) -> str:
     """An unseen category: the test photos whose largest object is of it, and the empty ones."""
     test, counts = held_back(lab)
     largest = {
-        photo_key(record.name): record.categories[area(record.boxes).argmax()]
+        photo_key(record.name): record.objects.largest_first().categories[0]
         for record in lab.records(lab.recipe("cnn_loo_animal").boxes)
-        if record.boxes is not None and len(record.boxes)
+        if record.objects
     }
     papers = {
         "animal": (22.5, 62.9, 78.5),

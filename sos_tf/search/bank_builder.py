@@ -16,7 +16,6 @@ import sos_tf
 from sos_tf.data.folders import list_folder
 from sos_tf.data.items import Item, photo_key
 from sos_tf.files import replacing
-from sos_tf.geometry import area
 from sos_tf.search import tags, vocabulary
 
 _PHOTOS_A_SYNSET = 40
@@ -31,8 +30,8 @@ def _labelled(synsets: Path, boxes: Path, scenes: Path) -> Iterator[tuple[str, I
             if any(noun.shows(match[0]) for noun in vocabulary.nouns().values()):
                 yield match[0], item
     for item in list_folder(boxes):
-        if item.boxes:
-            yield item.categories[area(np.array(item.boxes)).argmax()], item
+        if item.objects:
+            yield item.objects.largest_first().categories[0], item
     yield from (("scene", item) for item in list_folder(scenes)[:_SCENES])
 
 

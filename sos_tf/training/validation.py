@@ -8,10 +8,11 @@ import numpy as np
 from scipy import special
 
 from sos_tf.data.pipeline import Example
-from sos_tf.evaluation.boxes import Detections, box_metrics
+from sos_tf.evaluation.boxes import Comparison, box_metrics
 from sos_tf.evaluation.counts import count_metrics
 from sos_tf.evaluation.maps import MapMetrics
 from sos_tf.geometry import area
+from sos_tf.objects import Objects
 from sos_tf.training import calibration
 
 
@@ -60,7 +61,11 @@ def validate(
         if not exact.all():
             figures["called_empty"] = float(np.mean(counts[~exact] == 0))
         found = [
-            Detections(row["proposals"], int(count), row["boxes"][area(row["boxes"]) > 0])
+            Comparison(
+                Objects.from_proposals(row["proposals"]),
+                int(count),
+                Objects(row["boxes"][area(row["boxes"]) > 0]),
+            )
             for row, count in zip(rows, counts, strict=True)
             if "proposals" in row and row["has_boxes"]
         ]

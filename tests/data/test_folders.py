@@ -61,9 +61,10 @@ def test_objects_give_boxes(folder):
     (folder / "objects.csv").write_text("image,category,xmin,ymin,xmax,ymax,salient\n" + rows)
     labels(folder, CLEAN)
     dog, unknown = list_folder(folder)
-    assert (dog.boxes, dog.categories, unknown.boxes) == (((1, 2, 30, 20),), ("dog",), None)
+    assert dog.objects.pixel_boxes((40, 30)).tolist() == [[1, 2, 30, 20]]
+    assert (dog.objects.categories, unknown.objects) == (("dog",), None)
     train = next(record for record in list_records(prepare(str(folder))) if record.count == 1)
-    np.testing.assert_allclose(train.item().boxes, dog.boxes, atol=1e-4)
+    np.testing.assert_allclose(train.item().objects.boxes, dog.objects.boxes, atol=1e-6)
 
 
 def test_sub_folders_named_by_count(tmp_path):
@@ -94,7 +95,8 @@ def test_voc_boxes(tmp_path):
     (tmp_path / "Annotations").mkdir()
     (tmp_path / "Annotations" / "1.xml").write_text(f"<annotation>{objects}</annotation>")
     (item,) = list_folder(tmp_path)
-    assert (item.boxes, item.categories) == (((0, 2, 20, 30),), ("cat",))
+    assert item.objects.pixel_boxes((40, 30)).tolist() == [[0, 2, 20, 30]]
+    assert item.objects.categories == ("cat",)
 
 
 def test_building_normalises_photos_and_leaves_out_damaged_ones(tmp_path):

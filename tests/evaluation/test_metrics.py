@@ -6,9 +6,10 @@ from hypothesis import strategies as st
 from scipy import ndimage
 from sklearn import metrics
 
-from sos_tf.evaluation.boxes import Detections, box_metrics
+from sos_tf.evaluation.boxes import Comparison, box_metrics
 from sos_tf.evaluation.counts import average_precision, count_metrics
 from sos_tf.evaluation.maps import MapMetrics
+from sos_tf.objects import Objects
 
 seeds = st.integers(0, 10**6)
 
@@ -72,13 +73,12 @@ def test_auc_matches_scikit_learn(seed):
 
 def test_table_7_by_hand():
     left, right = [0, 0, 0.4, 1], [0.6, 0, 1, 1]
-    table = box_metrics(
-        [
-            Detections(np.array([[*left, 0.9], [*left, 0.8]]), 1, np.array([left])),  # A repeat.
-            Detections(np.array([[*left, 0.7], [*right, 0.1]]), 1, np.array([left, right])),
-            Detections(np.array([[*left, 0.6]]), 0, np.zeros((0, 4))),
-        ]
-    )
+    photos = [
+        ([[*left, 0.9], [*left, 0.8]], 1, Objects([left])),  # A repeat.
+        ([[*left, 0.7], [*right, 0.1]], 1, Objects([left, right])),
+        ([[*left, 0.6]], 0, Objects()),
+    ]
+    table = box_metrics([Comparison(Objects.from_proposals(np.array(p)), *x) for p, *x in photos])
     assert table["all"]["no_cue"] == {"precision": 3 / 5, "recall": 1, "f": 0.75}
     assert table["all"]["predicted_count"] == {"precision": 1, "recall": 2 / 3, "f": 0.8}
     assert table["all"]["true_count"]["f"] == 1
