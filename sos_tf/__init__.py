@@ -2,7 +2,7 @@
 
 model = sos_tf.load()
 p = model.predict("dogs.jpg")
-p.count, p.boxes, p.mask
+p.count, p.objects, p.mask
 """
 
 import importlib
@@ -12,7 +12,7 @@ from sos_tf.errors import DataError, ImageError, SosError, UsageError
 
 if TYPE_CHECKING:
     from sos_tf.inference.loading import load
-    from sos_tf.inference.prediction import Box, Prediction
+    from sos_tf.inference.prediction import Box, Prediction, SalientObject
     from sos_tf.inference.predictor import Model
 
 __all__ = [
@@ -21,13 +21,20 @@ __all__ = [
     "ImageError",
     "Model",
     "Prediction",
+    "SalientObject",
     "SosError",
     "UsageError",
     "load",
 ]
 
 # Imported on first use, so that `sos-tf --help` loads no NumPy.
-_HOMES = {"load": "loading", "Box": "prediction", "Prediction": "prediction", "Model": "predictor"}
+_HOMES = {
+    "load": "loading",
+    "Box": "prediction",
+    "Prediction": "prediction",
+    "SalientObject": "prediction",
+    "Model": "predictor",
+}
 
 
 def __getattr__(name: str) -> Any:

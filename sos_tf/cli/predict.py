@@ -7,7 +7,7 @@ from typing import Any
 
 from sos_tf.cli import options
 
-_KINDS = ("map", "mask", "overlay", "cutout", "crops")
+_KINDS = ("map", "mask", "overlay", "cutout", "crops", "objects")
 
 
 def _kinds(text: str) -> list[str]:

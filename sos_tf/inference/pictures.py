@@ -5,22 +5,35 @@ from collections.abc import Callable
 import numpy as np
 from PIL import Image, ImageDraw
 
-from sos_tf.images import Size, encode
+from sos_tf.images import Size, encode, fit_within
 from sos_tf.inference.prediction import Prediction
+from sos_tf.inference.restoring import restored
+from sos_tf.objects import COLOURS
 
-_TINT, _OUTLINE = (255, 40, 130), (255, 230, 0)
+_TINT = 120  # Of 255.
 
 
 def overlay(prediction: Prediction, size: Size | None = None) -> Image.Image:
-    """The photo with its subject tinted and its boxes drawn, at full size or at `size`."""
+    """The photo with each object tinted and boxed in its own colour, at full size or at `size`."""
     image = prediction.photo.rgb(size)
-    if (subject := prediction.subject) is not None:
-        strength = Image.fromarray((subject * 110).astype(np.uint8))
-        image.paste(_TINT, mask=strength.resize(image.size, Image.Resampling.BILINEAR))
-    draw, scale = ImageDraw.Draw(image), np.tile(np.divide(image.size, prediction.photo.size), 2)
-    for box in prediction.boxes or ():
-        corners = (np.array(box[:4]) - (0, 0, 1, 1)) * scale
-        draw.rectangle(corners.tolist(), outline=_OUTLINE, width=max(2, max(image.size) // 250))
+    drawn = fit_within(image.size, 1000)  # The network's masks hold no finer detail.
+    objects = prediction.coarse_objects(drawn)
+    masks = [] if objects.masks is None else list(objects.masks)
+    if not objects and (subject := prediction.subject) is not None:
+        masks = [restored(subject, drawn) > 0.5]
+    for mask, colour in zip(masks, COLOURS, strict=False):
+        strength = Image.fromarray(mask * np.uint8(_TINT))
+        image.paste(colour, mask=strength.resize(image.size, Image.Resampling.BILINEAR))
+    draw, width = ImageDraw.Draw(image), max(2, max(image.size) // 250)
+    for box, colour in zip(objects.pixel_boxes(image.size), COLOURS, strict=False):
+        draw.rectangle((box - (0, 0, 1, 1)).tolist(), outline=colour, width=width)
+    return image
+
+
+def _object_ids(prediction: Prediction) -> Image.Image:
+    """A palette picture, so that it holds the ids and a viewer still shows the objects apart."""
+    image = Image.fromarray(np.asarray(prediction.object_ids))
+    image.putpalette(np.array([(0, 0, 0), *COLOURS], np.uint8).tobytes())
     return image
 
 
@@ -51,6 +64,7 @@ KINDS: dict[str, tuple[Callable[[Prediction], list[Image.Image]], str]] = {
     "overlay": (lambda p: [overlay(p)], "saliency"),
     "cutout": (lambda p: [cutout(p)], "saliency"),
     "crops": (_crops, "proposals"),
+    "objects": (lambda p: [_object_ids(p)], "proposals"),
 }
 
 
@@ -59,7 +73,7 @@ def as_file(image: Image.Image, prediction: Prediction) -> tuple[str, bytes]:
 
     Grey and transparent pictures are PNG, and so are those of a photo that was stored without loss.
     """
-    profile = None if image.mode == "L" else prediction.photo.icc_profile
+    profile = None if image.mode in ("L", "P") else prediction.photo.icc_profile
     if image.mode == "RGB" and prediction.photo.is_lossy and max(image.size) <= 65500:
         return ".jpg", encode(image, "JPEG", quality=95, icc_profile=profile)
     return ".png", encode(image, "PNG", compress_level=1, icc_profile=profile)

@@ -1,16 +1,19 @@
 """What a model found in one photo."""
 
+import dataclasses
 import functools
 from typing import NamedTuple
 
 import numpy as np
 
 from sos_tf.errors import ImageError
-from sos_tf.images import Photo
+from sos_tf.images import Photo, Size
+from sos_tf.inference import ownership
 from sos_tf.inference.crops import Window, best_crop
 from sos_tf.inference.matting import refine
 from sos_tf.inference.restoring import restored
 from sos_tf.inference.runtime import Arrays
+from sos_tf.objects import Objects
 from sos_tf.outputs import kept_boxes
 
 
@@ -22,6 +25,32 @@ class Box(NamedTuple):
     xmax: int
     ymax: int
     score: float
+
+
+class SalientObject:
+    """One object in a photo. Its full-size arrays are made when first asked for.
+
+    Attributes:
+        box: Its box in pixels.
+        score: How sure the model is of it, in 0..1.
+    """
+
+    def __init__(self, prediction: "Prediction", number: int, box: Box) -> None:
+        self._prediction, self._number = prediction, number
+        self.box, self.score = box, box.score
+
+    def __repr__(self) -> str:
+        return f"SalientObject(box={self.box})"
+
+    @functools.cached_property
+    def alpha(self) -> np.ndarray:
+        """uint8 [height, width]: its part of the prediction's alpha."""
+        return self._prediction.alpha * (self._prediction._owners == self._number)
+
+    @functools.cached_property
+    def mask(self) -> np.ndarray:
+        """bool [height, width]: its part of the prediction's mask, which no other object has."""
+        return self.alpha > 127
 
 
 class Prediction:
@@ -83,16 +112,55 @@ class Prediction:
         return self.outputs.get("embedding")
 
     @functools.cached_property
+    def proposals(self) -> Objects | None:
+        """Every box that the model proposes, best first, whatever the count."""
+        proposals = self.outputs.get("proposals")
+        return None if proposals is None else Objects.from_proposals(proposals)
+
+    @functools.cached_property
+    def _kept(self) -> Objects:
+        if (proposals := self.proposals) is None:
+            return Objects()
+        return proposals[kept_boxes(self.count, np.arange(len(proposals)), proposals.scores)]
+
+    @property
+    def _logits(self) -> np.ndarray:
+        if (logits := self.outputs.get("object_logits")) is None:
+            return ownership.box_logits(self._kept)
+        return logits.transpose(2, 0, 1)[: len(self._kept)]
+
+    @functools.cached_property
+    def _owners(self) -> np.ndarray:
+        return ownership.owners(self._logits, self.photo.size)
+
+    @functools.cached_property
     def boxes(self) -> list[Box] | None:
         """Best first: none for a count of 0, at most N for 1 to 3, the confident ones for 4+."""
-        if (proposals := self.outputs.get("proposals")) is None:
+        if self.proposals is None:
             return None
-        kept = proposals[kept_boxes(self.count, np.arange(len(proposals)), proposals[:, 4])]
-        size = np.array(self.photo.size)
-        low = np.rint(kept[:, :2] * size).clip(0, size - 1)
-        high = np.rint(kept[:, 2:4] * size).clip(low + 1, size)
-        rows = zip(np.hstack([low, high]).astype(int).tolist(), kept[:, 4].tolist(), strict=True)
+        corners, scores = self._kept.pixel_boxes(self.photo.size), np.asarray(self._kept.scores)
+        rows = zip(corners.tolist(), scores.tolist(), strict=True)
         return [Box(xmin, ymin, xmax, ymax, score) for (xmin, ymin, xmax, ymax), score in rows]
+
+    @property
+    def objects(self) -> list[SalientObject] | None:
+        """One for each of `boxes`. Their masks make up `mask`."""
+        # Not cached: they refer to this prediction, and a cycle would keep its photo in memory.
+        boxes = self.boxes
+        return None if boxes is None else [SalientObject(self, *pair) for pair in enumerate(boxes)]
+
+    @property
+    def object_ids(self) -> np.ndarray | None:
+        """uint8 [height, width]: 0 outside the mask, 1 on the first object, 2 on the second..."""
+        return None if self.proposals is None else (self._owners + 1) * self.mask
+
+    def coarse_objects(self, size: Size) -> Objects:
+        """The objects with masks of any size, straight from the network: quick, and not refined."""
+        subject, numbers = self.subject, np.arange(len(self._kept))[:, None, None]
+        if subject is None:
+            return self._kept
+        masks = (ownership.owners(self._logits, size) == numbers) & (restored(subject, size) > 0.5)
+        return dataclasses.replace(self._kept, masks=masks)
 
     @functools.cached_property
     def saliency(self) -> np.ndarray | None:
@@ -100,13 +168,13 @@ class Prediction:
         small = self.outputs.get("saliency")
         return None if small is None else restored(small, self.photo.size)
 
-    @property
+    @functools.cached_property
     def subject(self) -> np.ndarray | None:
-        """The map at the network's resolution, made to agree with the count at a cut of 0.5."""
+        """The map at the network's resolution, made to agree with the objects at a cut of 0.5."""
         small = self.outputs.get("saliency")
         if small is None or self.count is None:
             return small
-        return small / max(float(small.max()), 1e-6) if self.count else np.zeros_like(small)
+        return ownership.levelled(small, self._kept, self._logits) if self.count else 0 * small
 
     @functools.cached_property
     def alpha(self) -> np.ndarray | None:

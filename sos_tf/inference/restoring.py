@@ -37,8 +37,13 @@ def _to_height(plane: np.ndarray, height: int) -> np.ndarray:
     return result.reshape(-1, width)[:height]
 
 
-def restored(small: np.ndarray, size: Size) -> np.ndarray:
-    """Pillow's bicubic resizing of a float32 map, clipped to 0..1."""
+def resized(small: np.ndarray, size: Size) -> np.ndarray:
+    """Pillow's bicubic resizing of a float32 [rows, columns] plane."""
     wide = _to_height(small.T, size[0]).T
-    whole = _to_height(np.ascontiguousarray(wide), size[1])
+    return _to_height(np.ascontiguousarray(wide), size[1])
+
+
+def restored(small: np.ndarray, size: Size) -> np.ndarray:
+    """A resized map, clipped to 0..1."""
+    whole = resized(small, size)
     return whole.clip(0, 1, out=whole)
