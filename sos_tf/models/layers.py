@@ -80,6 +80,11 @@ def imagenet_normalize(image: Tensor) -> Tensor:
     return Normalize((123.675, 116.28, 103.53), (58.395, 57.12, 57.375))(image)
 
 
+def halved(image: Tensor) -> Tensor:
+    """The image at half its height and width."""
+    return keras.layers.AveragePooling2D(2, dtype="float32")(image)
+
+
 @register
 class LocalResponseNorm(keras.layers.Layer):
     """GoogLeNet's LRN. The sum over five channels is a matrix product, as XNNPACK has no LRN."""

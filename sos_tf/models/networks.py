@@ -9,7 +9,7 @@ from pathlib import Path
 import keras
 
 from sos_tf.errors import UsageError
-from sos_tf.models import glance, heads
+from sos_tf.models import glance, glance_fine, heads
 from sos_tf.models.backbones import BACKBONES
 from sos_tf.models.layers import Tensors
 from sos_tf.models.pretrained import assign
@@ -26,6 +26,7 @@ class Preset:
     input_size: int | None  # None: the photo's own.
     map_loss: str = "smooth_l1"
     hub_backbone: bool = False  # Whether the bundled model left its backbone untrained.
+    builds_on: str = ""  # The model whose trained heads it keeps frozen beside its own.
 
 
 _GLANCE_READS = ("image", "features", "pooled", "detail")
@@ -34,6 +35,15 @@ PRESETS = {
     "vgg16_fcn": Preset(heads.score_regression, ("image", "features"), "vgg16_dilated", None),
     "glance": Preset(
         glance.heads, _GLANCE_READS, "dinov2_small", 224, "cross_entropy_iou", hub_backbone=True
+    ),
+    "glance_fine": Preset(
+        glance_fine.heads,
+        ("image", "features", "pooled", "fine_features"),
+        "dinov2_small_two_sizes",
+        448,
+        "cross_entropy_iou",
+        hub_backbone=True,
+        builds_on="glance",
     ),
     "glance_mobile": Preset(
         functools.partial(glance.heads, embeds=False),
@@ -65,8 +75,10 @@ class Architecture:
             raise UsageError(f"--backbone must be one of {', '.join(BACKBONES)}, not {backbone!r}.")
         preset = PRESETS[model]
         backbone, size = backbone or preset.backbone, input_size or preset.input_size
-        if backbone == "dinov2_small" and size != 224:
-            raise UsageError("The dinov2_small backbone needs --input_size=224.")
+        if (needed := BACKBONES[backbone].input_size) and size != needed:
+            raise UsageError(f"The {backbone} backbone needs --input_size={needed}.")
+        if bool(preset.builds_on) != backbone.endswith("two_sizes"):
+            raise UsageError("glance_fine, and only it, needs a backbone that ends in two_sizes.")
         return cls(model, backbone, size, map_loss or preset.map_loss)
 
     def build(self) -> keras.Model:

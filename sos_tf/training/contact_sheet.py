@@ -16,7 +16,9 @@ _COLUMNS, _ROWS = 6, 4
 
 def composites(recipe: Recipe, number: int) -> tf.data.Dataset:
     """A recipe's composites, unaugmented. Only its --masks and --backgrounds are read."""
-    sources = Sources(dataclasses.replace(recipe, dataset=recipe.masks or recipe.dataset, boxes=""))
+    sources = Sources(
+        dataclasses.replace(recipe, dataset=recipe.masks or recipe.dataset, boxes="", unlabelled="")
+    )
     name, rng = "composites", np.random.default_rng(recipe.seed)
     rows = sampling.plan({name: 1}, {name: sources.weights(name)}, number, rng)
     return pipeline.examples([sources.loader(name)], rows, pipeline.View(SIDE))

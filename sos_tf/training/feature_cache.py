@@ -22,7 +22,7 @@ from sos_tf.parallel import ordered_map
 
 Extractor = Callable[[np.ndarray], Arrays]
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _BATCH = 16
 _SAVE_EVERY = 64  # Batches.
 

@@ -31,6 +31,7 @@ _CACHE_FIELDS = [
     "composite_style",
     "filter_model",
     "filter_score",
+    "mask_model",
     "teacher",
     "balance",
     "min_crop",

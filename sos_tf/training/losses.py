@@ -4,8 +4,10 @@ from keras import ops
 
 from sos_tf.models.boxes import cell_centres, overlap
 from sos_tf.models.layers import Tensor, Tensors
+from sos_tf.models.object_masks import object_logits
 
 _PIXELS = (1, 2)
+_OBJECTS = 2.0  # The weight of `object_loss`, which only photos of several objects have.
 _SPREAD = 0.17  # The deviation of a box's bell curve, as a share of its size.
 
 
@@ -86,6 +88,19 @@ def box_loss(cell_boxes: Tensor, cell_logits: Tensor, boxes: Tensor, salient: Te
     return 2 * scoring + ops.sum(weights * errors, _PIXELS) / ops.maximum(ops.sum(real, _PIXELS), 1)
 
 
+def object_loss(logits: Tensor, boxes: Tensor, ids: Tensor) -> Tensor:
+    """Cross-entropy among a photo's objects, at each pixel whose object is known.
+
+    Each object weighs the same, whatever its size. `logits` is [batch, rows, columns, boxes].
+    """
+    real = ops.cast(ops.min(boxes[..., 2:] - boxes[..., :2], axis=-1) > 0, "float32")
+    real = real[:, None, None]
+    owned = real * ops.one_hot(ops.cast(ids, "int32") - 1, boxes.shape[1], dtype="float32")
+    misses = -ops.sum(owned * ops.log_softmax(logits - 1e4 * (1 - real)), _PIXELS)
+    each = misses / (ops.sum(owned, _PIXELS) + 10)
+    return ops.sum(each, axis=-1) / ops.maximum(ops.sum(real, (1, 2, 3)), 1)
+
+
 def losses(outputs: Tensors, batch: Tensors, kind: str, beta: float) -> Tensors:
     """The losses of whichever outputs the model has."""
     parts = {}
@@ -100,6 +115,9 @@ def losses(outputs: Tensors, batch: Tensors, kind: str, beta: float) -> Tensors:
     if "cell_boxes" in outputs:
         boxes, known = batch["boxes"], batch["has_boxes"]
         parts["boxes"] = box_loss(outputs["cell_boxes"], outputs["cell_logits"], boxes, known)
+        parts["objects"] = _OBJECTS * object_loss(
+            object_logits(boxes, outputs), boxes, batch["ids"]
+        )
         weak = map_within_boxes(outputs["side_map"], boxes)
         parts["map"] += known * (1 - batch["has_mask"]) * weak
     return parts
@@ -108,7 +126,7 @@ def losses(outputs: Tensors, batch: Tensors, kind: str, beta: float) -> Tensors:
 def imitation(outputs: Tensors, anchor: Tensors, batch: Tensors) -> Tensor:
     """Holds each of glance's outputs to the starting model's, where an example has no label for it.
 
-    Without it, fine-tuning on counts alone would wear away the map and the boxes.
+    Without it, fine-tuning on counts alone would wear away the map and the objects.
     """
     counts = ops.softmax(anchor["count_logits"] - 1e4 * (1 - batch["counts"]))
     count = -ops.sum(counts * ops.log_softmax(outputs["count_logits"]), axis=-1)
@@ -117,8 +135,19 @@ def imitation(outputs: Tensors, anchor: Tensors, batch: Tensors) -> Tensor:
     found = ops.sigmoid(anchor["cell_logits"])
     sides = ops.sum(ops.abs(outputs["cell_boxes"] - anchor["cell_boxes"]), -1, keepdims=True)
     cells = _cross_entropy(outputs["cell_logits"], found) + 2 * found * sides
+    # Among the starting model's confident proposals, on its salient pixels.
+    boxes, absent = (
+        anchor["proposals"][..., :4],
+        ops.cast(anchor["proposals"][..., 4] < 0.2, "float32"),
+    )
+    absent = 1e4 * absent[:, None, None]
+    shares = ops.softmax(anchor["object_logits"] - absent)
+    owners = -ops.sum(shares * ops.log_softmax(object_logits(boxes, outputs) - absent), axis=-1)
+    salient = anchor["saliency"][:, 2::4, 2::4] * (1 - ops.min(absent, axis=-1) / 1e4)
+    no_ids = ops.cast(ops.max(batch["ids"], _PIXELS) == 0, "float32")
     return (
-        0.3 * unsure * count
+        _OBJECTS * no_ids * ops.sum(owners * salient, _PIXELS) / (ops.sum(salient, _PIXELS) + 10)
+        + 0.3 * unsure * count
         + 3 * (1 - batch["has_mask"]) * ops.mean(maps, _PIXELS)
         + (1 - batch["has_boxes"]) * ops.sum(cells, _PIXELS) / (ops.sum(found, _PIXELS) + 4)
     )

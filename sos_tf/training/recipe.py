@@ -6,9 +6,18 @@ from typing import Any
 
 from sos_tf.errors import UsageError
 
-SOURCES = ("dataset", "empty", "composites", "masks", "backgrounds", "boxes", "blanks")
-_DATA_FLAGS = ("dataset", "masks", "backgrounds", "boxes", "exclude")
-_MODEL_FLAGS = ("weights", "init", "filter_model", "teacher")
+SOURCES = (
+    "dataset",
+    "empty",
+    "composites",
+    "masks",
+    "backgrounds",
+    "boxes",
+    "unlabelled",
+    "blanks",
+)
+_DATA_FLAGS = ("dataset", "masks", "backgrounds", "boxes", "unlabelled", "exclude")
+_MODEL_FLAGS = ("weights", "init", "filter_model", "mask_model", "teacher")
 _SETTLE_RATE = 0.3
 
 
@@ -35,17 +44,21 @@ class Recipe:
     workdir: str = _flag("", "The run folder. Default: runs/ and the recipe's name.", decides=False)
     seed: int = _flag(0, "Seeds initial weights, data order, augmentation and dropout.")
 
-    model: str = _flag("inception_v1", "inception_v1, vgg16_fcn, glance or glance_mobile.")
+    model: str = _flag(
+        "inception_v1", "inception_v1, vgg16_fcn, glance, glance_fine or glance_mobile."
+    )
     backbone: str = _flag("", "googlenet, vgg16, mobilenet_v3, dinov2_small, tiny; or the model's.")
     input_size: int = _flag(0, "Side of the square input. 0: the model's own.")
     weights: str = _flag("", "A file of the backbone's pretrained weights, in place of a download.")
     init: str = _flag("", "Start from this trained model: a bundled name, run folder or .keras.")
+    imitate: bool = _flag(True, "Where a photo has no label for an output, hold it to --init's.")
     freeze: str = _flag("", 'Train no layer up to this one of the backbone; "backbone" for all.')
 
     dataset: str = _flag("shapes", "The labelled photos to learn from.")
     masks: str = _flag("", "Photos with masks: a source, and the cut-outs of composites.")
     backgrounds: str = _flag("", "Scenes with no object: a source, and composites' backgrounds.")
-    boxes: str = _flag("", "A VOC-style folder: a source of weak counts and boxes.")
+    boxes: str = _flag("", "A VOC-style folder: a source of counts and salient boxes, by rule.")
+    unlabelled: str = _flag("", "A folder of any photos: a source that --teacher labels.")
     exclude: str = _flag("", 'A file of photo names never to train on, or "sos_test".')
     dataset_share: float = _flag(1.0, "Train on this random share of --dataset.", span=_SHARE)
     leave_out: str = _flag(
@@ -58,6 +71,7 @@ class Recipe:
     composite_style: str = _flag("paper", "How composites are drawn.", choices=("paper", "varied"))
     filter_model: str = _flag("", "A count model that vets cut-outs and backgrounds.")
     filter_score: float = _flag(0.95, "The score that --filter_model must give.", span=_SHARE)
+    mask_model: str = _flag("", "A model that draws the masks of objects that have only a box.")
     teacher: str = _flag("", "A model that gives photos the counts, maps and boxes they lack.")
     balance: float = _flag(0.5, "0 keeps the counts' frequencies; 1 evens them out.", span=_SHARE)
     calibrate: bool = _flag(True, "Fit the count scores on validation photos, counts alike.")

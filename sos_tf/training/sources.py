@@ -15,12 +15,14 @@ from sos_tf.data.items import photo_key
 from sos_tf.data.labels import Sample
 from sos_tf.data.records import Record, list_records
 from sos_tf.errors import DataError, UsageError
-from sos_tf.geometry import area
-from sos_tf.training.model_labels import opinions, taught
+from sos_tf.outputs import MANY
+from sos_tf.training.box_masks import with_drawn_masks
+from sos_tf.training.model_labels import completed, label_records
 from sos_tf.training.recipe import Recipe
 
 _MAX_BACKGROUNDS = 20_000  # SUN397 holds five times as many, in 37 GB.
 _MIN_CUTOUT = 0.02  # Of its photo's area.
+_MISSED_WEIGHT = 4  # How much more often a subject that --filter_model misses is drawn.
 _log = logging.getLogger(__name__)
 
 
@@ -33,7 +35,7 @@ class Sources:
         self._digest = hashlib.sha256()
         self._sets = {
             flag: self._records(flag, name)
-            for flag in ("dataset", "masks", "backgrounds", "boxes")
+            for flag in ("dataset", "masks", "backgrounds", "boxes", "unlabelled")
             if (name := getattr(recipe, flag))
         }
         if all(r.count is None and r.blobs is None for r in self._sets.get("dataset", [])):
@@ -41,7 +43,7 @@ class Sources:
         self._held_out: dict[str, list[Record]] = {
             f: self._validation(f) for f in ("dataset", "masks") if f in self._sets
         }
-        self._objects = {photo_key(r.name): r for r in self._sets.get("boxes", [])}
+        self._objects = {photo_key(r.name): r.objects for r in self._sets.get("boxes", [])}
 
     def fingerprint(self) -> str:
         """Changes with any photo or label."""
@@ -63,9 +65,13 @@ class Sources:
         """How often each of a source's photos is drawn."""
         if source == "blanks":
             return np.ones(1)
+        if source == "masks" and self._recipe.filter_model:
+            # They are mostly buildings and small things in scenes, which "none" is learned from.
+            missed = self._scores([sample.record for sample in self.samples(source)])[:, 0] > 0.2
+            return np.where(missed, _MISSED_WEIGHT, 1.0)
         counts = np.array([sample.fewest for sample in self.samples(source)])
         return sampling.count_weights(
-            counts, self._recipe.balance * (source in ("dataset", "boxes"))
+            counts, self._recipe.balance * (source in ("dataset", "boxes", "unlabelled"))
         )
 
     def loader(self, source: str) -> pipeline.Source:
@@ -84,7 +90,7 @@ class Sources:
         excluded = f", after excluding {len(records) - len(kept)}" if self._excluded else ""
         _log.info("--%s: %d photos%s", flag, len(kept), excluded)
         for r in kept:
-            boxes = None if r.boxes is None else r.boxes.tolist()
+            boxes = None if r.objects is None else r.objects.boxes.tolist()
             self._digest.update(repr((r.name, r.split, r.checksum, r.count, boxes)).encode())
         return kept
 
@@ -106,7 +112,9 @@ class Sources:
         taken = set()
         if flag != "dataset":  # The same photo often stands in several public sets.
             own = self._sets["dataset"]
-            reserved = own if flag == "boxes" else [r for r in own if r.split != "train"]
+            reserved = (
+                own if flag in ("boxes", "unlabelled") else [r for r in own if r.split != "train"]
+            )
             taken = {photo_key(r.name) for r in reserved + self._held_out["dataset"]}
         return [
             record
@@ -126,21 +134,29 @@ class Sources:
         )
         return record.count != 0 and (not objects or any(c in barred for c in objects.categories))
 
+    def _scores(self, records: list[Record]) -> np.ndarray:
+        """[records, 5] count scores from --filter_model."""
+        found = label_records(self._recipe.filter_model, records)
+        return np.reshape([label.scores for label in found], (-1, MANY + 1))
+
     def _vetted(self, records: list[Record], count: int) -> list[Record]:
         """The records in which --filter_model is sure of `count`."""
         if not self._recipe.filter_model:
             return records
-        pairs = zip(records, opinions(self._recipe.filter_model, records), strict=True)
-        sure = [r for r, opinion in pairs if opinion.scores[count] >= self._recipe.filter_score]
-        _log.info("--filter_model keeps %d of %d for count %d", len(sure), len(records), count)
-        return sure
+        sure = self._scores(records)[:, count] >= self._recipe.filter_score
+        _log.info("--filter_model keeps %d of %d for count %d", sure.sum(), len(records), count)
+        return list(itertools.compress(records, sure))
 
-    def _taught(self, samples: list[Sample]) -> list[Sample]:
-        """The samples, with the labels that they lack from --teacher."""
+    def _completed(self, samples: list[Sample]) -> list[Sample]:
+        """The samples, with the labels that they lack from --mask_model and then --teacher."""
+        if self._recipe.mask_model:
+            samples = with_drawn_masks(self._recipe.mask_model, samples)
         if not self._recipe.teacher:
             return samples
-        found = opinions(self._recipe.teacher, [sample.record for sample in samples])
-        return list(map(taught, samples, found))
+        lacking = [s for s in samples if s.most and not (s.salient and s.has_mask)]
+        found = label_records(self._recipe.teacher, [sample.record for sample in lacking])
+        done = {id(s): completed(s, label) for s, label in zip(lacking, found, strict=True)}
+        return [done.get(id(sample), sample) for sample in samples]
 
     @functools.cached_property
     def _dataset(self) -> list[Sample]:
@@ -149,7 +165,7 @@ class Sources:
             records = [record for record in records if not self._may_show_left_out(record)]
         ranks = np.random.default_rng([self._recipe.seed, 2]).permutation(len(records))
         chosen = ranks < self._recipe.dataset_share * len(records)
-        return self._taught(list(map(self._labelled, itertools.compress(records, chosen))))
+        return self._completed(list(map(self._labelled, itertools.compress(records, chosen))))
 
     @functools.cached_property
     def _empty(self) -> list[Sample]:
@@ -162,7 +178,7 @@ class Sources:
             for record in self._training("masks")
             if record.blobs is not None
             and len(record.blobs) == 1
-            and area(record.blobs)[0] >= _MIN_CUTOUT
+            and record.blobs.areas[0] >= _MIN_CUTOUT
         ]
         return [labels.counted(record, 1, record.blobs) for record in self._vetted(single, 1)]
 
@@ -170,7 +186,8 @@ class Sources:
     def _masks(self) -> list[Sample]:
         singles = {s.record.name: s for s in self._composites} if self._recipe.filter_model else {}
         records = self._training("masks")
-        return self._taught([singles.get(r.name) or labels.labelled(r) for r in records])
+        samples = [singles.get(r.name) or labels.labelled(r) for r in records]
+        return self._completed(samples)
 
     @functools.cached_property
     def _backgrounds(self) -> list[Sample]:
@@ -179,8 +196,20 @@ class Sources:
 
     @functools.cached_property
     def _boxes(self) -> list[Sample]:
-        weak = [labels.from_objects(r) for r in self._training("boxes") if r.boxes is not None]
-        return [sample for sample in self._taught(weak) if sample.fewest or not sample.most]
+        records = self._training("boxes")
+        found = list(map(labels.by_prominence, records))
+        samples = [sample for sample in found if sample and sample.most]
+        if self._recipe.teacher:
+            samples += [Sample(r, 0, MANY) for r, s in zip(records, found, strict=True) if not s]
+        # A subject of a kind that has no boxes, such as a tower, would pass for none.
+        empty = self._vetted([sample.record for sample in found if sample and not sample.most], 0)
+        return self._completed(samples) + [labels.counted(record, 0) for record in empty]
+
+    @functools.cached_property
+    def _unlabelled(self) -> list[Sample]:
+        if not self._recipe.teacher:
+            raise UsageError("The source 'unlabelled' needs --teacher=MODEL.")
+        return self._completed([Sample(r, 0, MANY) for r in self._training("unlabelled")])
 
 
 def _excluded_keys(name: str) -> set[str]:

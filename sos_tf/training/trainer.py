@@ -12,8 +12,9 @@ from tqdm.contrib.logging import logging_redirect_tqdm
 from sos_tf.errors import UsageError
 from sos_tf.locations import RUN_MODEL
 from sos_tf.models.backbones import BACKBONES
-from sos_tf.models.networks import Architecture
+from sos_tf.models.networks import PRESETS, Architecture
 from sos_tf.models.saved import load_network
+from sos_tf.models.transfer import transfer
 from sos_tf.training.cluster import Cluster
 from sos_tf.training.feed import Feed
 from sos_tf.training.hardware import Hardware
@@ -65,7 +66,8 @@ def _assemble(
         twin.set_weights(network.get_weights())
         return twin
 
-    working, anchor = copy(), copy() if recipe.init and "proposals" in network.output else None
+    imitates = recipe.init and recipe.imitate and "proposals" in network.output
+    working, anchor = copy(), copy() if imitates else None
     _freeze(working.get_layer("backbone"), recipe.freeze)
     _log.info("Training %s %s", recipe.model, hardware)
     return network, feed, Stepper(working, recipe, architecture.map_loss, hardware, anchor)
@@ -78,16 +80,24 @@ def _check_agreement(cluster: Cluster, recipe: Recipe, data: str) -> None:
 
 
 def _starting_network(recipe: Recipe, architecture: Architecture) -> keras.Model:
-    network = architecture.build()
+    network, base = architecture.build(), PRESETS[recipe.model].builds_on
+    if base and (recipe.calibrate or not recipe.init):
+        raise UsageError(f"{recipe.model} needs --nocalibrate, and a trained {base} as --init.")
+    file = Path(recipe.weights) if recipe.weights else None
     if not recipe.init:
-        architecture.load_pretrained(network, Path(recipe.weights) if recipe.weights else None)
+        architecture.load_pretrained(network, file)
         return network
-    weights = load_network(recipe.init).get_weights()
-    if [w.shape for w in weights] != [tuple(w.shape) for w in network.weights]:
+    source = load_network(recipe.init)
+    if source.name == base:  # It lacks a part of this backbone.
+        architecture.load_pretrained(network, file)
+    left = transfer(source, network)
+    other_backbone = any(path.startswith("backbone/") and "/fine" not in path for path in left)
+    if other_backbone or source.name not in (recipe.model, base):
         raise UsageError(
             f"--init={recipe.init} is not a {recipe.model} on {architecture.backbone}."
         )
-    network.set_weights(weights)
+    if left:
+        _log.info("--init has no weights for %s", ", ".join(left))
     return network
 
 

@@ -1,4 +1,4 @@
-"""DINOv2-small at 224x224, rearranged for speed without changing what it computes.
+"""DINOv2-small, rearranged for speed without changing what it computes.
 
 Everything written to the residual stream is centred in advance, so a layer norm becomes an RMS
 norm. The norms' gains, the layer scales and the attention scale are folded into the weights beside
@@ -9,23 +9,26 @@ from pathlib import Path
 
 import numpy as np
 from keras import layers
-from PIL import Image
 
-from sos_tf.models.layers import RmsNorm, Tensor, Tensors, imagenet_normalize
+from sos_tf.models.layers import RmsNorm, Tensor, Tensors, halved, imagenet_normalize
 from sos_tf.models.pretrained import LayerWeights, conv_kernel, hub_tensors
-from sos_tf.models.transformer import Positions, transformer_block
+from sos_tf.models.transformer import Positions, resized_positions, transformer_block
 
 _WIDTH, _HEADS, _DEPTH, _PATCH, _GRID = 384, 6, 12, 14, 16
 _TAPS = (5, 9, 11)  # The blocks whose patch tokens make up the feature grid.
 
 
-def build(image: Tensor) -> Tensors:
-    """A 16x16 grid of three blocks' tokens, and the class token."""
-    x = layers.Conv2D(_WIDTH, _PATCH, _PATCH, name="patches")(imagenet_normalize(image))
-    x = layers.ZeroPadding1D((1, 0))(layers.Reshape((_GRID**2, _WIDTH))(x))
-    x = Positions(name="positions")(x)
+def _pass(
+    image: Tensor, depth: int, positions: str, shared: dict[str, layers.Layer]
+) -> tuple[Tensor, Tensor]:
+    """The grid of the taps up to block `depth`, and that block's tokens."""
+    patches = shared.setdefault("patches", layers.Conv2D(_WIDTH, _PATCH, _PATCH, name="patches"))
+    x = patches(imagenet_normalize(image))
+    side = x.shape[1]
+    x = layers.ZeroPadding1D((1, 0))(layers.Reshape((side**2, _WIDTH))(x))
+    x = Positions(name=positions)(x)
     taps = []
-    for number in range(1, _DEPTH + 1):
+    for number in range(1, depth + 1):
         x = transformer_block(
             x,
             f"block{number}",
@@ -33,26 +36,36 @@ def build(image: Tensor) -> Tensors:
             hidden=4 * _WIDTH,
             activation="gelu",
             first_only=number == _DEPTH,
+            shared=shared,
         )
         if number in _TAPS:
             taps.append(RmsNorm()(x))
-    grid = layers.Reshape((_GRID, _GRID, -1))(layers.Concatenate()(taps)[:, 1:])
+    return layers.Reshape((side, side, -1))(layers.Concatenate()(taps)[:, 1:]), x
+
+
+def build(image: Tensor, shared: dict[str, layers.Layer] | None = None) -> Tensors:
+    """From 224x224: a 16x16 grid of three blocks' tokens, and the class token."""
+    grid, x = _pass(image, _DEPTH, "positions", {} if shared is None else shared)
     pooled = layers.Dense(_WIDTH, name="class_token")(RmsNorm()(layers.Flatten()(x)))
     return {"features": grid, "pooled": pooled}
+
+
+def build_two_sizes(image: Tensor) -> Tensors:
+    """From 448x448: the same at half the size, and a 32x32 grid of the first two taps."""
+    shared: dict[str, layers.Layer] = {}
+    coarse = build(halved(image), shared)
+    return coarse | {"fine_features": _pass(image, _TAPS[1], "fine_positions", shared)[0]}
 
 
 def _centred(array: np.ndarray) -> np.ndarray:
     return array - array.mean(-1, keepdims=True)
 
 
-def _positions(tensors: Tensors) -> np.ndarray:
-    """The position table shrunk to our grid, with the class token in its first row."""
-    table = tensors["embeddings.position_embeddings"][0]
-    side = round((len(table) - 1) ** 0.5)
-    planes = table[1:].T.reshape(-1, side, side)
-    size, bicubic = (_GRID, _GRID), Image.Resampling.BICUBIC
-    grid = np.stack([np.array(Image.fromarray(p).resize(size, bicubic)).ravel() for p in planes], 1)
-    return np.concatenate([table[:1] + tensors["embeddings.cls_token"][0], grid])[None]
+def _positions(tensors: Tensors, side: int) -> np.ndarray:
+    """The position table shrunk to a grid of this side, with the class token in its first row."""
+    table = resized_positions(tensors["embeddings.position_embeddings"], side**2 + 1)
+    table[:, :1] += tensors["embeddings.cls_token"]
+    return _centred(table)
 
 
 def _block(tensors: Tensors, prefix: str) -> LayerWeights:
@@ -85,7 +98,8 @@ def pretrained(file: Path | None) -> LayerWeights:
             _centred(conv_kernel(tensors[f"{patches}.weight"])),
             _centred(tensors[f"{patches}.bias"]),
         ],
-        "positions": [_centred(_positions(tensors))],
+        "positions": [_positions(tensors, _GRID)],
+        "fine_positions": [_positions(tensors, 2 * _GRID)],
         "class_token": [np.diag(tensors["layernorm.weight"]), tensors["layernorm.bias"]],
     }
     for index in range(_DEPTH):

@@ -2,7 +2,7 @@
 
 from keras import layers
 
-from sos_tf.models.layers import Tensor, Tensors, imagenet_normalize
+from sos_tf.models.layers import Tensor, Tensors, halved, imagenet_normalize
 
 
 def build(image: Tensor) -> Tensors:
@@ -19,3 +19,9 @@ def build(image: Tensor) -> Tensors:
             name=f"conv{number}",
         )(x)
     return {"features": x, "pooled": layers.GlobalAveragePooling2D()(x)}
+
+
+def build_two_sizes(image: Tensor) -> Tensors:
+    """The same at half the size, and fewer features at 1/8 of the whole."""
+    fine = layers.Conv2D(16, 8, 8, activation="relu", name="fine")(imagenet_normalize(image))
+    return build(halved(image)) | {"fine_features": fine}
