@@ -9,11 +9,15 @@ MODEL_INFO = "sos_tf.json"  # Its name inside a .tflite file, and in a SavedMode
 RUN_FILE, RUN_MODEL = "run.json", "model.keras"
 
 
+def _bundled_files() -> dict[str, Path]:
+    return {path.stem: path for kind in ("tflite", "delta") for path in BUNDLED.glob(f"*.{kind}")}
+
+
 def bundled_models() -> list[str]:
     """The names of the models that come with the package."""
-    return sorted(path.stem for path in BUNDLED.glob("*.tflite"))
+    return sorted(_bundled_files())
 
 
 def model_path(name: str) -> Path:
-    """The .tflite file of a bundled model's name; otherwise the path that was given."""
-    return BUNDLED / f"{name}.tflite" if name in bundled_models() else Path(name).expanduser()
+    """The file of a bundled model's name; otherwise the path that was given."""
+    return _bundled_files().get(name) or Path(name).expanduser()

@@ -11,7 +11,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from sos_tf.exporting.depthwise import widen_depthwise
+from sos_tf.exporting import flatbuffer
 from sos_tf.extras import native_chatter_hidden
 
 # A signature's function, and its arguments' named specs.
@@ -68,4 +68,4 @@ def to_tflite(
             converter.representative_dataset = lambda: iter(calibration)
         with native_chatter_hidden():
             content = bytes(converter.convert())
-    return widen_depthwise(content) if variant == "int8_weights" else content
+    return flatbuffer.finished(content, widen_depthwise=variant == "int8_weights")

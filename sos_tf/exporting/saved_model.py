@@ -13,7 +13,7 @@ from tensorflow.core.protobuf import saved_model_pb2
 from tensorflow_serving.apis import prediction_log_pb2
 
 from sos_tf.exporting.conversion import write_saved_model
-from sos_tf.exporting.drift import FLOAT_LIMIT, Reference, check_images
+from sos_tf.exporting.drift import FLOAT_LIMIT, Reference, check_images, derived_outputs
 from sos_tf.exporting.signatures import saved_model_endpoints
 from sos_tf.images import encode
 from sos_tf.inference.remote import decode_reply
@@ -53,7 +53,11 @@ class _Served(SavedModelRuntime):
     def __call__(self, pixels: np.ndarray, threads: int) -> Arrays:
         png = encode(Image.fromarray(pixels), "PNG", compress_level=1)
         reply = self.signatures["details"](image_bytes=tf.constant([png]))
-        return decode_reply({name: x.numpy()[0] for name, x in reply.items()}, self.info)
+        row = {name: x.numpy()[0] for name, x in reply.items()}
+        if "boxes" in row:
+            row["boxes"] = row["boxes"] / np.tile(pixels.shape[1::-1], 2)
+        derived = {name: np.asarray(row[name]) for name in derived_outputs(self.info)}
+        return decode_reply(row, self.info) | derived
 
 
 def _tensor_names(folder: Path) -> str:

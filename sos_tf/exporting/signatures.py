@@ -1,4 +1,4 @@
-"""The signatures of both export formats, with all pre- and post-processing in the graph."""
+"""The signatures of both export formats."""
 
 import keras
 import tensorflow as tf
@@ -8,10 +8,12 @@ from sos_tf.exporting import headers
 from sos_tf.exporting.conversion import Endpoint
 from sos_tf.exporting.decoding import decode, swapped
 from sos_tf.models.layers import resize_bicubic
-from sos_tf.outputs import MAX_BOXES, ModelInfo, kept_boxes
+from sos_tf.outputs import LEVELS_A_LOGIT, MAX_BOXES, ModelInfo, kept_boxes
 
 Tensors = dict[str, tf.Tensor]
-_DETAILS = ("proposals", "embedding")  # Left out of `serving_default`, to keep replies short.
+# Left out of `serving_default`, to keep replies short.
+_DETAILS = ("proposals", "object_logits_png_bytes", "embedding")
+_AS_PNG = ("saliency", "object_logits")
 
 
 def _answers(network: keras.Model, info: ModelInfo, images: tf.Tensor) -> Tensors:
@@ -40,6 +42,14 @@ def _at_photo_size(outputs: Tensors, shape: tf.Tensor) -> Tensors:
     if "boxes" in outputs:
         outputs["boxes"] *= tf.cast(tf.tile(swapped(shape), [2]), tf.float32)
     return outputs
+
+
+def _png(name: str, values: tf.Tensor) -> tf.Tensor:
+    levels = values * 255
+    if name == "object_logits":
+        below = values - tf.reduce_max(values, axis=-1, keepdims=True)
+        levels = tf.reshape(tf.maximum(255 + LEVELS_A_LOGIT * below, 0), (values.shape[0], -1))
+    return tf.io.encode_png(to_bytes(levels)[..., None], compression=1)
 
 
 def tflite_endpoints(network: keras.Model, info: ModelInfo) -> dict[str, Endpoint]:
@@ -77,16 +87,14 @@ def saved_model_endpoints(
     def readable(content: tf.Tensor, header: headers.Header) -> Tensors:
         image, shape = decode(content, header, info.input_size)
         row = {name: x[0] for name, x in _at_photo_size(answers(image[None]), shape).items()}
-        if "saliency" in row:
-            levels = to_bytes(row.pop("saliency") * 255)[..., None]
-            row["saliency_png_bytes"] = tf.io.encode_png(levels, compression=1)
+        for name in row.keys() & _AS_PNG:
+            row[f"{name}_png_bytes"] = _png(name, row.pop(name))
         return row | {"ok": tf.constant(True)}
 
     def unreadable() -> Tensors:
         kinds = answers.get_concrete_function().structured_outputs
-        row = {k: tf.zeros(x.shape[1:], x.dtype) for k, x in kinds.items() if k != "saliency"}
-        if "saliency" in kinds:
-            row["saliency_png_bytes"] = tf.constant(b"")
+        row = {k: tf.zeros(x.shape[1:], x.dtype) for k, x in kinds.items() if k not in _AS_PNG}
+        row |= {f"{name}_png_bytes": tf.constant(b"") for name in kinds.keys() & _AS_PNG}
         if "count" in kinds:
             row["count"] = tf.constant(-1)
         return row | {"ok": tf.constant(False)}

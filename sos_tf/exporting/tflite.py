@@ -18,6 +18,7 @@ from sos_tf.exporting.drift import (
     DriftError,
     Reference,
     check_images,
+    derived_outputs,
 )
 from sos_tf.exporting.signatures import tflite_endpoints
 from sos_tf.files import write_whole
@@ -57,7 +58,9 @@ def export_tflite(
     def attempt(name: str) -> tuple[float, bytes]:
         content = convert(network, info, name, reference.images)
         limit = QUANTIZED_LIMIT if name.startswith("int8") else FLOAT_LIMIT
-        return reference.check(name, LiteRuntime(content), limit), content
+        runtime = LiteRuntime(content)
+        runtime.info = dataclasses.replace(info, outputs=info.outputs + derived_outputs(info))
+        return reference.check(name, runtime, limit), content
 
     passed = {}
     # float16 only halves the file: on a CPU it is widened on loading.

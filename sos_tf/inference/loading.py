@@ -6,6 +6,7 @@ from pathlib import Path
 from sos_tf.errors import UsageError
 from sos_tf.extras import need_tensorflow
 from sos_tf.images import MAX_PIXELS
+from sos_tf.inference import delta
 from sos_tf.inference.litert import LiteRuntime
 from sos_tf.inference.predictor import Model
 from sos_tf.inference.runtime import Runtime
@@ -42,6 +43,8 @@ def _runtime(name: str, threads: int | None, timeout: float) -> Runtime:
         path = _export_in(path)
     if path.suffix == ".tflite" and path.is_file():
         return LiteRuntime(path.read_bytes(), name, threads)
+    if path.suffix == delta.SUFFIX and path.is_file():
+        return LiteRuntime(delta.rebuilt(path), name, threads)
     is_saved_model = (path / "saved_model.pb").exists()
     is_keras = (path / RUN_FILE).exists() or (path.suffix == ".keras" and path.is_file())
     if not (is_saved_model or is_keras):

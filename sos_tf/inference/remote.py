@@ -15,7 +15,7 @@ from PIL import Image
 from sos_tf.errors import SosError, UsageError
 from sos_tf.images import encode
 from sos_tf.inference.runtime import Arrays
-from sos_tf.outputs import ModelInfo
+from sos_tf.outputs import LEVELS_A_LOGIT, MAX_BOXES, ModelInfo
 
 _URL = re.compile(
     r"(https?://[^/]+.*/v1/models/[^/:]+(?:/(?:versions|labels)/[^/:]+)?)(:predict|/)?"
@@ -30,10 +30,15 @@ def decode_reply(row: dict[str, Any], info: ModelInfo) -> Arrays:
     """The network's outputs from one row of the `details` signature."""
     if not row["ok"]:
         raise ServerError("The served model refused the image; its --max_pixels may be too low.")
+
+    def levels(name: str) -> np.ndarray:
+        return np.asarray(Image.open(io.BytesIO(row[f"{name}_png_bytes"])))
+
     if "saliency" in info.outputs:
-        row = row | {
-            "saliency": np.asarray(Image.open(io.BytesIO(row["saliency_png_bytes"]))) / 255
-        }
+        row = row | {"saliency": levels("saliency") / 255}
+    if "object_logits" in info.outputs:
+        logits = levels("object_logits") / LEVELS_A_LOGIT
+        row = row | {"object_logits": logits.reshape(len(logits), -1, MAX_BOXES)}
     return {name: np.asarray(row[name], np.float32) for name in info.outputs}
 
 

@@ -13,7 +13,7 @@ _DEPTH = 16  # Of a kernel.
 _AGREEMENT, _DISTANCE = 6.0, 30.0
 
 
-def object_logits(boxes: Tensor, parts: Tensors) -> Tensor:
+def object_logits(boxes: Tensor, parts: Tensors, rule_share: float = 1.0) -> Tensor:
     """[batch, rows, columns, objects] logits for the objects in [batch, objects, 4] boxes."""
     _, rows, columns, _ = parts["pixel_features"].shape
     objects, side = boxes.shape[1], round(parts["cell_boxes"].shape[1] ** 0.5)
@@ -35,7 +35,7 @@ def object_logits(boxes: Tensor, parts: Tensors) -> Tensor:
 
     agreement = ops.reshape(_AGREEMENT * (shared - 0.5), (-1, side, side, objects))
     rule = ops.image.resize(agreement, (rows, columns)) - outside(columns, 0) - outside(rows, 1)
-    return rule + learned
+    return learned + (rule if rule_share == 1 else rule_share * rule)
 
 
 @register

@@ -21,7 +21,9 @@ def resized_positions(table: np.ndarray, tokens: int) -> np.ndarray:
     """A [1, tokens, width] position table for another grid, resized bicubically."""
     old, new = (round((number - 1) ** 0.5) for number in (table.shape[1], tokens))
     planes = (Image.fromarray(plane) for plane in table[0, 1:].T.reshape(-1, old, old))
-    grid = [np.ravel(plane.resize((new, new), Image.Resampling.BICUBIC)) for plane in planes]
+    grid = [
+        np.array(plane.resize((new, new), Image.Resampling.BICUBIC)).ravel() for plane in planes
+    ]
     return np.concatenate([table[:, :1], np.stack(grid, axis=1)[None]], axis=1)
 
 

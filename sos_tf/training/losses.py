@@ -7,7 +7,10 @@ from sos_tf.models.layers import Tensor, Tensors
 from sos_tf.models.object_masks import object_logits
 
 _PIXELS = (1, 2)
-_OBJECTS = 2.0  # The weight of `object_loss`, which only photos of several objects have.
+_OBJECTS = 1.5  # The weight of `object_loss`, which only photos of several objects have.
+# Most labelled pixels lie in one box alone, where the box rule is right. In training it is turned
+# down, or the kernels would learn nothing for the pixels that boxes share.
+_RULE_SHARE = 0.15
 _SPREAD = 0.17  # The deviation of a box's bell curve, as a share of its size.
 
 
@@ -115,9 +118,8 @@ def losses(outputs: Tensors, batch: Tensors, kind: str, beta: float) -> Tensors:
     if "cell_boxes" in outputs:
         boxes, known = batch["boxes"], batch["has_boxes"]
         parts["boxes"] = box_loss(outputs["cell_boxes"], outputs["cell_logits"], boxes, known)
-        parts["objects"] = _OBJECTS * object_loss(
-            object_logits(boxes, outputs), boxes, batch["ids"]
-        )
+        owners = object_logits(boxes, outputs, _RULE_SHARE)
+        parts["objects"] = _OBJECTS * object_loss(owners, boxes, batch["ids"])
         weak = map_within_boxes(outputs["side_map"], boxes)
         parts["map"] += known * (1 - batch["has_mask"]) * weak
     return parts
