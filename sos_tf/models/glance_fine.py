@@ -15,7 +15,7 @@ def _doubled(grid: Tensor) -> Tensor:
 
 def _coarse(inputs: Tensors) -> Tensors:
     read = {"image": halved(inputs["image"])} | {k: inputs[k] for k in ("features", "pooled")}
-    own = {k: keras.Input(x.shape[1:], dtype=x.dtype, name=f"coarse_{k}") for k, x in read.items()}
+    own = {k: keras.Input(x.shape[1:], dtype=x.dtype, name=k) for k, x in read.items()}
     outputs = glance.read_out(own)
     model = keras.Model(own, {k: outputs[k] for k in ("count_logits", "map_scores")}, name=COARSE)
     for layer in model.layers:

@@ -42,6 +42,13 @@ _CACHE_FIELDS = [
 ]
 
 
+def _none_or_some(batch: pipeline.Example, exact: tf.Tensor) -> pipeline.Example:
+    """Where a count is not `exact`, allows every count above 0 if it allows one of them."""
+    counts = batch["counts"]
+    some = tf.reduce_max(counts[:, 1:], axis=1, keepdims=True) * tf.ones_like(counts[:, 1:])
+    return batch | {"counts": tf.where(exact[:, None], counts, tf.concat([counts[:, :1], some], 1))}
+
+
 class Feed:
     """Training and validation batches for a float32 `network`.
 
@@ -91,23 +98,34 @@ class Feed:
         recipe = self._recipe
         steps, mix = recipe.stages()[stage]
         per_step = recipe.batch_size * recipe.accumulate
+        finishing = recipe.finishes(sum(length for length, _ in recipe.stages()[:stage]))
         if recipe.cached_examples:
+            sources, weights = self._cached_plan[:, 0], np.ones(self._cache.size)
+            if finishing:
+                weights = np.array(list(mix.values()))[sources] / np.bincount(sources)[sources]
             rng = np.random.default_rng([recipe.seed, stage, 1])
-            rows = sampling.epochs(np.ones(self._cache.size), steps * per_step, rng)
+            rows = sampling.epochs(weights, steps * per_step, rng)
+            sources = sources[rows]
         else:
             rows = self._plan(stage, steps * per_step)
+            sources = rows[:, 0]
 
         def shard(context: tf.distribute.InputContext) -> tf.data.Dataset:
             size = context.get_per_replica_batch_size(recipe.batch_size)
             workers = context.num_input_pipelines
-            shares = rows[start * per_step :].reshape(
-                -1, workers, recipe.batch_size // workers, *rows.shape[1:]
-            )
-            own = shares[:, context.input_pipeline_id].reshape(-1, *rows.shape[1:])
+            shares = np.arange(start * per_step, len(rows))
+            own = shares.reshape(-1, workers, recipe.batch_size // workers)
+            own = own[:, context.input_pipeline_id].ravel()
             if recipe.cached_examples:
-                return self._cache.batches(own, size).prefetch(2)
-            multiple = _XLA_MULTIPLE if self._hardware.xla else 1
-            return pipeline.batches(self._examples(mix, own), size, multiple).prefetch(2)
+                batches = self._cache.batches(rows[own], size)
+            else:
+                multiple = _XLA_MULTIPLE if self._hardware.xla else 1
+                batches = pipeline.batches(self._examples(mix, rows[own]), size, multiple)
+            if finishing:
+                exact = sources[own] == list(mix).index("dataset")
+                flags = tf.data.Dataset.from_tensor_slices(exact).batch(size)
+                batches = tf.data.Dataset.zip(batches, flags).map(_none_or_some)
+            return batches.prefetch(2)
 
         return iter(self._hardware.strategy.distribute_datasets_from_function(shard))
 
@@ -142,8 +160,11 @@ class Feed:
         return Path(self._cache_dir) / hashlib.sha256(repr(key).encode()).hexdigest()[:16]
 
     @functools.cached_property
+    def _cached_plan(self) -> np.ndarray:
+        return self._plan(0, self._cached)
+
+    @functools.cached_property
     def _cache(self) -> FeatureCache:
-        _, mix = self._recipe.stages()[0]
-        rows = self._plan(0, self._cached)
+        (_, mix), rows = self._recipe.stages()[0], self._cached_plan
         cache = FeatureCache(self._cache_folder() / "training", len(rows))
         return cache.fill(lambda start: self._examples(mix, rows[start:]), self._extractor)

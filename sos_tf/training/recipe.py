@@ -18,7 +18,7 @@ SOURCES = (
 )
 _DATA_FLAGS = ("dataset", "masks", "backgrounds", "boxes", "unlabelled", "exclude")
 _MODEL_FLAGS = ("weights", "init", "filter_model", "mask_model", "teacher")
-_SETTLE_RATE = 0.3
+_SETTLE_RATE, _FINISH_RATE = 0.3, 0.1
 
 
 def _flag(
@@ -87,6 +87,9 @@ class Recipe:
     settle_share: float = _flag(
         0.0, "Share of the steps spent last without dropout, at 0.3 of the rate.", span=_SHARE
     )
+    finish_share: float = _flag(
+        0.0, "Share of the steps spent last on --dataset's counts, at 0.1 of the rate.", span=_SHARE
+    )
     batch_size: int = _flag(32, "Examples a pass, over all devices.", span=_POSITIVE)
     accumulate: int = _flag(1, "Passes for each weight update.", span=_POSITIVE)
     optimizer: str = _flag("adamw", "SGD has momentum 0.9.", choices=("adamw", "muon", "sgd"))
@@ -123,7 +126,9 @@ class Recipe:
             if not isinstance(value, str) and not low <= value <= high:
                 raise UsageError(f"--{field.name} must be from {low} to {high}, not {value}.")
         if min(steps for steps, _ in self.stages()) < 0:  # That checks the mixes too.
-            raise UsageError("--pretrain_share and --settle_share must leave steps for --mix.")
+            raise UsageError("The other stages' shares must leave steps for --mix.")
+        if self.finish_share and (self.settle_share or "dataset" not in _parse_mix(self.mix)):
+            raise UsageError("--finish_share needs dataset in --mix, and no --settle_share.")
         if self.fold >= self.folds:
             raise UsageError(f"--fold must be under --folds={self.folds}.")
         if self.leave_out and not self.boxes:
@@ -135,10 +140,22 @@ class Recipe:
 
     def stages(self) -> list[tuple[int, dict[str, float]]]:
         """The steps and the mix of sources of each stage."""
-        first, last = (round(self.steps * s) for s in (self.pretrain_share, self.settle_share))
-        middle = self.steps - first - last
-        stages = [(first, self.pretrain_mix), (middle, self.mix), (last, self.mix)]
-        return [(steps, _parse_mix(mix)) for steps, mix in stages if steps]
+        shares = (self.pretrain_share, self.settle_share + self.finish_share)
+        first, last = (round(self.steps * share) for share in shares)
+        mix = _parse_mix(self.mix)
+        ending = dict(mix)
+        if self.finish_share:  # Half of each batch.
+            ending["dataset"] = sum(w for name, w in mix.items() if name != "dataset") or 1
+        stages = [(first, _parse_mix(self.pretrain_mix)), (self.steps - first - last, mix)]
+        return [stage for stage in [*stages, (last, ending)] if stage[0]]
+
+    def finishes(self, step: int) -> bool:
+        """Whether a step is in the last stage, in which only --dataset's counts are exact.
+
+        The other sources then say only whether there is an object. Their counts come from rules
+        and models, which see more objects than people do.
+        """
+        return step >= self.steps - round(self.steps * self.finish_share)
 
     def settles(self, step: int) -> bool:
         """Whether a step is in the last stage, in which the network learns to do without dropout.
@@ -150,6 +167,7 @@ class Recipe:
     def rate_at(self, step: int) -> float:
         """The learning rate of a step, counted from 0 over all stages."""
         peak = self.learning_rate * (_SETTLE_RATE if self.settles(step) else 1)
+        peak *= _FINISH_RATE if self.finishes(step) else 1
         for steps, _ in self.stages():
             if step < steps:
                 break

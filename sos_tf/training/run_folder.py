@@ -15,7 +15,7 @@ from sos_tf.files import is_hidden, replacing, write_whole
 from sos_tf.locations import RUN_FILE, RUN_MODEL
 from sos_tf.training.recipe import Recipe
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class RunFolder:
@@ -64,6 +64,8 @@ class RunFolder:
     def restore(self, state: Sequence[keras.Variable]) -> None:
         """Loads the last checkpoint."""
         with np.load(self._checkpoint) as stored:
+            if stored["format_version"] == 1:  # It has no object masks, which then start anew.
+                state = [variable for variable in state if "object_" not in variable.path]
             for number, variable in enumerate(state):
                 variable.assign(stored[f"arr_{number}"])
 

@@ -22,7 +22,8 @@ from sos_tf.training.recipe import Recipe
 
 _MAX_BACKGROUNDS = 20_000  # SUN397 holds five times as many, in 37 GB.
 _MIN_CUTOUT = 0.02  # Of its photo's area.
-_MISSED_WEIGHT = 4  # How much more often a subject that --filter_model misses is drawn.
+# A subject for which --filter_model gives "none" this score is drawn that much more often.
+_DOUBT, _DOUBTED_WEIGHT = 0.009, 4
 _log = logging.getLogger(__name__)
 
 
@@ -67,8 +68,10 @@ class Sources:
             return np.ones(1)
         if source == "masks" and self._recipe.filter_model:
             # They are mostly buildings and small things in scenes, which "none" is learned from.
-            missed = self._scores([sample.record for sample in self.samples(source)])[:, 0] > 0.2
-            return np.where(missed, _MISSED_WEIGHT, 1.0)
+            doubted = (
+                self._scores([sample.record for sample in self.samples(source)])[:, 0] > _DOUBT
+            )
+            return np.where(doubted, _DOUBTED_WEIGHT, 1.0)
         counts = np.array([sample.fewest for sample in self.samples(source)])
         return sampling.count_weights(
             counts, self._recipe.balance * (source in ("dataset", "boxes", "unlabelled"))

@@ -43,6 +43,18 @@ def test_box_loss_prefers_each_cells_own_box():
     assert swapped - right == pytest.approx(2, abs=1e-3)  # No overlap, and two sides 0.5 off.
 
 
+def test_object_loss_weighs_each_object_alike_and_skips_unknown_pixels():
+    boxes = np.float32([[[0, 0, 1, 1], [0, 0, 1, 1], [0, 0, 0, 0]]])
+    ids = np.zeros((1, 100, 100), np.uint8)
+    ids[:, :10], ids[:, 20:] = 1, 2
+    logits = np.zeros((1, 100, 100, 3), np.float32)
+    logits[..., 2] = 50  # Padding takes no pixel.
+    assert float(losses.object_loss(logits, boxes, ids)[0]) == pytest.approx(np.log(2), rel=0.01)
+    logits[..., 1] = 20  # Right on the large object, and wrong on the small one.
+    assert float(losses.object_loss(logits, boxes, ids)[0]) == pytest.approx(10, rel=0.02)
+    assert float(losses.object_loss(logits, boxes, 0 * ids)[0]) == 0
+
+
 def test_calibration_recovers_an_ignored_count():
     rng = np.random.default_rng(0)
     counts = np.repeat(np.arange(5), [50, 200, 50, 15, 15])

@@ -12,12 +12,14 @@ from absl import flags
 from sos_tf.cli.recipes import parse_recipe
 from sos_tf.errors import DataError, UsageError
 from sos_tf.models.networks import PRESETS, Architecture
+from sos_tf.models.saved import load_network
 from sos_tf.training.cluster import Cluster
+from sos_tf.training.feed import Feed
 from sos_tf.training.hardware import Hardware
 from sos_tf.training.recipe import Recipe
 from sos_tf.training.sources import Sources
 from sos_tf.training.step import Stepper
-from tests.support import ROOT, TINY, checkpoint, write_photo
+from tests.support import FINE, ROOT, TINY, checkpoint, write_photo
 
 SMALL = ["--backbone=tiny", "--input_size=32", "--batch_size=4", "--validation_size=5"]
 
@@ -93,6 +95,42 @@ def test_heads_train_from_cached_features(cli, tiny_run, tmp_path):
     assert cli("train", *TINY["glance"], *cached, *more)[0] == 0
     assert json.loads((tmp_path / "validation.json").read_text())["max_f"] > 0.7
     assert not (tmp_path / "features").exists()
+
+
+def test_the_fine_model_starts_from_glance_and_keeps_its_heads(cli, tiny_run, tmp_path):
+    start = tiny_run("glance")
+    flags = [*FINE, "--freeze=backbone", "--steps=20", "--batch_size=4", "--learning_rate=3e-4"]
+    assert "a trained glance as --init" in cli("train", *flags, f"--workdir={tmp_path}")[2]
+    flags += [f"--init={start}", "--noimitate", "--nocalibrate", f"--workdir={tmp_path}"]
+    status, _, log = cli("train", *flags, "--validation_size=10")
+    assert status == 0
+    assert set(re.findall(r"heads/(\w+)", log)) == {"gates2", "fine3", "fine4"}
+    before, after = (load_network(str(run)).get_layer("heads") for run in (start, tmp_path))
+    kept, own, trained = (
+        heads.get_layer("cells").get_weights()[0]
+        for heads in (after.get_layer("coarse_heads"), before, after)
+    )
+    np.testing.assert_array_equal(kept, own)
+    assert 0 < np.abs(trained - own).max() < 0.02
+    assert json.loads((tmp_path / "validation.json").read_text())["max_f"] > 0.6
+
+
+@pytest.mark.parametrize("cached", [0, 64])
+def test_the_finishing_stage_keeps_exact_counts_for_the_dataset_alone(cached, tmp_path):
+    recipe = Recipe(
+        workdir=str(tmp_path), masks="shapes", mix="masks:7,dataset:1", steps=4, finish_share=0.5,
+        batch_size=64, freeze="backbone", cached_examples=cached,
+    )  # fmt: skip
+    network = Architecture.of(recipe.model, "tiny", 32).build()
+    feed = Feed(
+        recipe, Sources(recipe), network, Hardware.choose(recipe, Cluster().strategy, False)
+    )
+    before, during = (next(feed.training(stage, 0))["counts"].numpy() for stage in (0, 1))
+    assert (before.sum(axis=1) == 1).all()
+    some = during[during[:, 0] == 0].sum(axis=1)
+    assert set(some) == {1, 4}
+    assert np.mean(some == 1) == pytest.approx(0.5, abs=0.2)
+    assert recipe.rate_at(2) == pytest.approx(recipe.rate_at(0) / 10)
 
 
 def stepped(recipe, batches):
