@@ -22,6 +22,7 @@ TINY = {
     "vgg16_fcn": [*_COMMON, "--model=vgg16_fcn", "--batch_size=2", "--steps=120"],
     "glance": [*_COMMON, "--model=glance", "--input_size=48", "--batch_size=8", "--steps=200"],
 }
+FINE = [*_COMMON, "--model=glance_fine", "--backbone=tiny_two_sizes", "--input_size=96"]
 
 # What undoes each EXIF orientation.
 _STORED = {

@@ -24,6 +24,7 @@ def installed(tmp_path_factory):
     source = shutil.copytree(ROOT, folder / "source", ignore=ignored)
     build = [sys.executable, "-m", "pip", "wheel", "--quiet", "--no-deps", "-w", folder, source]
     subprocess.run(build, check=True)
+    assert next(folder.glob("*.whl")).stat().st_size < 60e6
     zipfile.ZipFile(next(folder.glob("*.whl"))).extractall(folder / "site")
     return folder / "site"
 
@@ -48,6 +49,7 @@ def test_wheel_holds_recipes_and_cards_under_its_own_names(installed):
 def test_plain_install_predicts_indexes_and_evaluates_in_silence(installed, shapes):
     for arguments, expected in [
         (["predict", CAT, "--report=report.html"], "cat.jpg"),
+        (["predict", CAT, "--model=glance_fine"], "cat.jpg"),
         (["index", CAT.parent], "6 indexed"),
         (["search", "a cat", CAT.parent, "--top=1"], "cat.jpg"),
         (["evaluate", f"--dataset={shapes}"], "max F"),

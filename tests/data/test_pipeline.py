@@ -8,7 +8,7 @@ from PIL import Image
 from sos_tf.data import labels, pipeline, resizing, sampling
 from sos_tf.data.catalog import prepare
 from sos_tf.data.compositing import STYLES
-from sos_tf.data.records import Record, list_records
+from sos_tf.data.records import list_records
 from sos_tf.geometry import blobs
 from sos_tf.images import Photo, fit_within
 from tests.support import COFFEE
@@ -78,16 +78,16 @@ def test_folds_are_even_within_each_count():
     assert sorted(folds[10:]) == [0, 1, 2, 3, 4]
 
 
-@pytest.mark.parametrize(
-    ("objects", "expected"),
-    [
-        ([("dog", 0, 0, 0.4, 0.9), ("dog", 0.5, 0, 0.9, 0.8)], (2, 2)),
-        ([("dog", 0, 0, 0.8, 0.9), ("bird", 0.9, 0.9, 1, 1)], (1, 1)),
-        ([("horse", 0, 0.2, 0.9, 1), ("person", 0.2, 0, 0.7, 0.7)], (1, 2)),
-        ([("chair", 0, 0, 0.5, 0.5)], (0, 4)),
-    ],
-)
-def test_weak_counts_from_boxes(objects, expected):
-    boxes, categories = np.array([o[1:] for o in objects]), tuple(o[0] for o in objects)
-    sample = labels.from_objects(Record("", "", "", 0, 0, 0, None, boxes, categories, None))
-    assert (sample.fewest, sample.most) == expected
+def test_object_ids_move_with_their_boxes(samples):
+    ones, empty = ([s for s in samples if s.most == count] for count in (1, 0))
+    source, view = (
+        pipeline.composites(ones, empty, STYLES["varied"]),
+        pipeline.View(256, (0.9, 1), True),
+    )
+    for example in pipeline.examples([source], rows(12), view).as_numpy_iterator():
+        ids, count = example["ids"], example["counts"].argmax()
+        assert np.mean((ids > 0) != (example["mask"][2::4, 2::4] > 127)) < 0.02
+        assert ids.max() <= count
+        for number, (left, top, right, bottom) in enumerate(example["boxes"][:count] * 64, 1):
+            y, x = np.nonzero(ids == number)
+            assert ((x > left - 2) & (x < right + 1) & (y > top - 2) & (y < bottom + 1)).all()

@@ -3,12 +3,13 @@ import zipfile
 import numpy as np
 import pytest
 from ai_edge_litert.interpreter import Interpreter
-from ai_edge_litert.schema_py_generated import TensorType
+from ai_edge_litert.schema_py_generated import Model, TensorType
 from ai_edge_litert.tools import flatbuffer_utils
 from PIL import Image
 
 import sos_tf
 from sos_tf.exporting import drift, tflite
+from sos_tf.inference import delta
 from sos_tf.locations import BUNDLED
 from tests.support import CAT, TINY, difference
 
@@ -24,6 +25,17 @@ def test_files_hold_builtin_ops_labels_and_named_tensors(model, tiny_export):
     assert zipfile.ZipFile(path).read("labels.txt") == b"0\n1\n2\n3\n4+\n"
     inputs = Interpreter(str(path)).get_signature_runner("serving_default").get_input_details()
     assert {name: x["dtype"] for name, x in inputs.items()} == {"image": np.uint8}
+
+
+def test_code_that_names_no_signature_runs_the_model(tiny_export):
+    files = [path.read_bytes() for path in BUNDLED.glob("*.tflite")]
+    files += [delta.rebuilt(BUNDLED / "glance_fine.delta")]
+    files += [(tiny_export(model, "tflite") / f"{model}.tflite").read_bytes() for model in TINY]
+    for content in files:
+        (first,) = Interpreter(model_content=content).get_input_details()
+        assert (first["dtype"], first["shape"][-1]) == (np.uint8, 3)
+        signature = Model.GetRootAs(content).SignatureDefs(0)
+        assert (signature.SignatureKey(), signature.SubgraphIndex()) == (b"serving_default", 0)
 
 
 def test_the_map_is_restored_to_any_size_in_the_file():

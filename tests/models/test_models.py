@@ -9,8 +9,9 @@ from PIL import Image
 from sos_tf.errors import DataError
 from sos_tf.models import layers
 from sos_tf.models.backbones import googlenet
-from sos_tf.models.boxes import Proposals
+from sos_tf.models.boxes import Proposals, cell_centres
 from sos_tf.models.networks import Architecture
+from sos_tf.models.object_masks import object_logits
 from tests.support import CAT
 
 RNG = np.random.default_rng(0)
@@ -50,6 +51,25 @@ def test_proposals_merge_twins_and_keep_neighbours():
         proposals[:2], [[0.01, 0, 0.5, 1, 0.9], [0.45, 0, 1, 1, 0.7]], atol=0.01
     )
     assert proposals[2:, 4].max() == 0
+
+
+def test_a_kernel_overrules_the_box_rule_where_boxes_overlap():
+    boxes = np.float32([[[0, 0, 0.75, 1], [0.25, 0, 1, 1]]])
+    side = (cell_centres(16)[:, 0] > 0.5).astype(int)
+    features = np.zeros((1, 8, 8, 16), np.float32)
+    features[:, :4, :, 0] = features[:, 4:, :, 1] = 1
+    parts = {
+        "cell_boxes": boxes[:, side],
+        "cell_logits": np.zeros((1, 16, 1), np.float32),
+        "pixel_features": features,
+    }
+
+    def owners(strength):
+        kernels = strength * np.eye(16, dtype=np.float32)[None, side]
+        return object_logits(boxes, parts | {"cell_kernels": kernels}).numpy()[0].argmax(axis=-1)
+
+    assert owners(0).tolist() == [[0] * 4 + [1] * 4] * 8
+    assert owners(6).tolist() == [[0] * 7 + [1]] * 4 + [[0] + [1] * 7] * 4
 
 
 def test_vgg16_fcn_has_the_papers_size():
