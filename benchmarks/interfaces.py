@@ -20,8 +20,9 @@ from benchmarks.peer import U2Netp
 from benchmarks.timing import SOS_TF, Task, process
 from sos_tf.extras import need_tensorflow
 from sos_tf.images import fit_within
+from sos_tf.inference import delta
 from sos_tf.inference.runtime import default_threads
-from sos_tf.locations import BUNDLED, bundled_models
+from sos_tf.locations import bundled_models, model_path
 from sos_tf.outputs import MAX_SIDE
 
 PEER = "U2-Netp"
@@ -46,7 +47,11 @@ def exported(model: str, root: Path, material: Material) -> Exports:
     if not (folder / "1").exists():
         process(*command, "--format=saved_model", f"--photos={material.resized('400 px', 10)}")
     if model in bundled_models():
-        return Exports(model, BUNDLED / f"{model}.tflite", folder / "1")
+        file = model_path(model)
+        if file.suffix == delta.SUFFIX:
+            content, file = delta.rebuilt(file), folder / f"{model}.tflite"
+            file.write_bytes(content)
+        return Exports(model, file, folder / "1")
     if not any(folder.glob("*.tflite")):
         process(*command, "--format=tflite")
     tflite = next(folder.glob("*.tflite"))

@@ -5,14 +5,18 @@ import re
 from benchmarks.material import Material
 from benchmarks.timing import SOS_TF, process, row, table
 
-_GLANCE = "--boxes= --filter_model= --teacher= --mix=dataset:25,masks:48,composites:23,blanks:4"
+_GLANCE = (
+    "--boxes= --unlabelled= --filter_model= --mask_model= --teacher= --finish_share=0 "
+    "--mix=dataset:25,masks:48,composites:23,blanks:4"
+)
 # Flags that shorten a recipe and fit it to the photos at hand. The first of each model also runs
 # on ten times the photos.
 _RECIPES = {
     "inception_v1_cpu": "--steps=16",
     "vgg16_fcn_cpu": "--steps=8",
     "glance": f"--steps=24 --cached_examples=256 {_GLANCE}",
-    "glance_mobile": f"--steps=16 {_GLANCE}",
+    "glance_mobile": f"--steps=16 --init= {_GLANCE}",
+    "glance_fine": f"--steps=12 --cached_examples=64 {_GLANCE}",
     "inception_v1": "--steps=12",
     "vgg16_fcn": "--steps=3 --accumulate=4",
     "quick": "--steps=40",
