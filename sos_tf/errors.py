@@ -9,6 +9,10 @@ class UsageError(SosError, ValueError):
     """The call itself is wrong: an unknown name, a bad flag, a model without that output."""
 
 
+class TakenError(UsageError):
+    """An output would replace a file that is not our own earlier result for the same input."""
+
+
 class ImageError(SosError, ValueError):
     """A photo cannot be read."""
 

@@ -3,8 +3,11 @@
 import contextlib
 import os
 import uuid
+import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
+
+from sos_tf.errors import UsageError
 
 PHOTO_SUFFIXES = frozenset(
     [
@@ -57,12 +60,26 @@ def walk_photos(
             yield path
 
 
+def check_writable(folder: Path) -> None:
+    """Raises a UsageError unless files can be made in `folder`, which need not exist yet."""
+    nearest = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
+    if not nearest.is_dir():
+        raise UsageError(f"{nearest} is not a folder.")
+    if not os.access(nearest, os.W_OK | os.X_OK):
+        raise UsageError(f"{nearest} cannot be written to.")
+
+
+def aside_prefix(name: str) -> str:
+    """How the hidden names under which a file is written begin. A kill can leave one behind."""
+    return f".{zlib.crc32(os.fsencode(name)):08x}.partial-"
+
+
 @contextlib.contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yields a hidden name to write to, which becomes `path` if the block ends well."""
     path.parent.mkdir(parents=True, exist_ok=True)
     suffixes = "".join(path.suffixes[-2:])[-20:]  # Some writers go by them.
-    aside = path.with_name(f".{uuid.uuid4().hex}.partial{suffixes}")
+    aside = path.with_name(f"{aside_prefix(path.name)}{uuid.uuid4().hex}{suffixes}")
     try:
         yield aside
         aside.replace(path)

@@ -11,6 +11,8 @@ from sos_tf.cli import COMMANDS
 if TYPE_CHECKING:
     from sos_tf.inference.predictor import Model
 
+OVERWRITE_HELP = "replace any file in the way, not only an earlier result for the same input"
+
 
 def parser_for(command: str) -> argparse.ArgumentParser:
     """A parser with the command's name and purpose."""
@@ -43,6 +45,11 @@ def html_file(text: str) -> Path:
     if path(text).suffix.lower() not in (".html", ".htm"):
         raise argparse.ArgumentTypeError(f"{text!r} must end in .html")
     return path(text)
+
+
+def add_overwrite(parser: argparse.ArgumentParser) -> None:
+    """--overwrite, for `sos_tf.results.output.claim`."""
+    parser.add_argument("--overwrite", action="store_true", help=OVERWRITE_HELP)
 
 
 def add_pixel_limit(parser: argparse.ArgumentParser) -> None:
