@@ -134,6 +134,17 @@ class Stepper:
             total = self._optimizer.scale_loss(total)
         return tape.gradient(total, self._weights, unconnected_gradients="zero"), parts
 
+    def _overflow_shared(self, gradients: list[tf.Tensor]) -> list[tf.Tensor]:
+        """The gradients, with a NaN on every replica if they overflowed on any.
+
+        Keras's loss scaler decides whether to skip a step before it sums over the replicas.
+        """
+        if not isinstance(self._optimizer, keras.optimizers.LossScaleOptimizer):
+            return gradients
+        own = tf.where(self._optimizer.check_finite(gradients), 0.0, np.nan)
+        shared = tf.distribute.get_replica_context().all_reduce("SUM", own)
+        return [*gradients[:-1], gradients[-1] + shared]
+
     def _traced(self, spec: Any, dropout: bool, update: bool) -> Callable[[Example], Example]:
         """One pass over a batch on every replica, which ends in an update if asked."""
 
@@ -146,7 +157,7 @@ class Stepper:
                 for total, gradient in zip(self._sums, gradients, strict=True):
                     total.assign(tf.zeros_like(gradient) if update else gradient)
             if update:
-                self._optimizer.apply(gradients)
+                self._optimizer.apply(self._overflow_shared(gradients))
             return parts
 
         def run(batch: Example) -> Example:
