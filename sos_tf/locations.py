@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from sos_tf.files import expanded
+
 BUNDLED = Path(__file__).parent / "bundled"
 EXAMPLE_PHOTOS = BUNDLED / "examples"
 DEFAULT_MODEL = "glance"
@@ -20,4 +22,4 @@ def bundled_models() -> list[str]:
 
 def model_path(name: str) -> Path:
     """The file of a bundled model's name; otherwise the path that was given."""
-    return _bundled_files().get(name) or Path(name).expanduser()
+    return _bundled_files().get(name) or expanded(name)

@@ -2,13 +2,13 @@
 
 import dataclasses
 import importlib.resources
-import os
 import re
 from pathlib import Path
 from typing import Any
 
 from absl import flags
 
+from sos_tf import files
 from sos_tf.errors import UsageError
 from sos_tf.training.recipe import Recipe
 
@@ -27,8 +27,8 @@ def _installed() -> list[str]:
 
 def _flagfile(name: str) -> Path:
     """The file, or else the installed recipe of that name."""
-    if Path(name).expanduser().is_file():
-        return Path(name).expanduser()
+    if files.expanded(name).is_file():
+        return files.expanded(name)
     installed = _CONFIGS / (re.sub(r"^configs/|\.flags$", "", name) + ".flags")
     if installed.is_file():
         return installed
@@ -75,6 +75,11 @@ def parse_recipe(arguments: list[str], usage: str, values: flags.FlagValues) -> 
         raise UsageError(f"{stray[0]!r} is not a flag. Write --NAME=VALUE.")
     chosen: dict[str, Any] = {field.name: values[field.name].value for field in fields}
     for flag in ("workdir", "weights", "init", "exclude", "cache_dir"):
-        chosen[flag] = os.path.expanduser(chosen[flag])  # noqa: PTH111  # Shells leave --x=~ alone.
+        chosen[flag] = (
+            str(files.expanded(chosen[flag])) if chosen[flag][:1] == "~" else chosen[flag]
+        )
+    for flag in ("dataset", "masks", "backgrounds", "boxes"):
+        if chosen[flag].startswith("~"):
+            files.expanded(chosen[flag])  # An unknown user fails here, before any work.
     chosen["workdir"] = chosen["workdir"] or f"runs/{name or chosen['model']}"
     return Recipe(**chosen)

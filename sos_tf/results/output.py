@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from sos_tf.errors import TakenError, UsageError
-from sos_tf.files import aside_prefix, check_writable, replacing
+from sos_tf.files import aside_prefix, check_writable, real, replacing
 from sos_tf.results.marks import Origin, add_mark, can_mark, is_unchanged, key, read_mark
 
 Input = Sequence[str | Path]  # What names one input, as in ("search", folder, query).
@@ -82,11 +82,11 @@ def claim(path: Path, *inputs: Input, overwrite: bool = False) -> Output:
 
 def origin_of(inputs: Sequence[Input], folder: Path) -> Origin:
     """Two keys for each input: with its paths in full, and with them as seen from `folder`."""
-    home = Path(os.path.realpath(folder))
+    home = real(folder)
 
     def near(part: str | Path) -> str | Path:
         same_drive = isinstance(part, Path) and part.anchor == home.anchor
         return os.path.relpath(part, home) if same_drive else part
 
-    full = [[Path(os.path.realpath(x)) if isinstance(x, Path) else x for x in i] for i in inputs]
+    full = [[real(x) if isinstance(x, Path) else x for x in i] for i in inputs]
     return frozenset(key(*spelt) for parts in full for spelt in (parts, map(near, parts)))
