@@ -1,6 +1,7 @@
 """Loading the libraries that only an extra installs."""
 
 import contextlib
+import contextvars
 import importlib.util
 import os
 import sys
@@ -8,6 +9,8 @@ import tempfile
 from collections.abc import Iterator
 
 from sos_tf.errors import UsageError
+
+_OWNS_STANDARD_ERROR = contextvars.ContextVar("owns_standard_error", default=False)
 
 
 def need_extra(extra: str, module: str, purpose: str) -> None:
@@ -21,6 +24,10 @@ def need_extra(extra: str, module: str, purpose: str) -> None:
 def need_tensorflow(purpose: str, extra: str = "train") -> None:
     """Loads TensorFlow quietly, or says in one line that `purpose` needs `extra`."""
     need_extra(extra, "tensorflow", purpose)
+    keras = sys.modules.get("keras")
+    backend = keras.config.backend() if keras else os.environ.get("KERAS_BACKEND") or "tensorflow"
+    if backend != "tensorflow":
+        raise UsageError(f"{purpose} needs KERAS_BACKEND=tensorflow, not {backend}.")
     if "tensorflow" not in sys.modules:
         os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
         with native_chatter_hidden():
@@ -30,8 +37,21 @@ def need_tensorflow(purpose: str, extra: str = "train") -> None:
 
 
 @contextlib.contextmanager
+def owning_standard_error() -> Iterator[None]:
+    """Lets this thread hide chatter. Only a command may: a library has its host's descriptors."""
+    token = _OWNS_STANDARD_ERROR.set(True)
+    try:
+        yield
+    finally:
+        _OWNS_STANDARD_ERROR.reset(token)
+
+
+@contextlib.contextmanager
 def native_chatter_hidden() -> Iterator[None]:
-    """Hides what native libraries write to standard error, for which they have no setting."""
+    """In a command, hides what native libraries write to standard error with no setting for it."""
+    if not _OWNS_STANDARD_ERROR.get():
+        yield
+        return
     sys.stderr.flush()
     kept = os.dup(2)
     try:

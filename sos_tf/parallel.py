@@ -11,12 +11,29 @@ MAX_WORKERS = 4  # Each holds a decoded photo.
 
 
 def ordered_map(work: Callable[[_In], _Out], items: Iterable[_In], workers: int) -> Iterator[_Out]:
-    """Like `map`, on threads, reading only a few items ahead."""
+    """Like `map`, on threads, reading only a few items ahead.
+
+    An error from `items` comes after the results of those before it. Work that has not begun is
+    dropped when the caller stops.
+    """
     pending: collections.deque[Future[_Out]] = collections.deque()
-    with ThreadPoolExecutor(workers) as pool:
-        for item in items:
-            pending.append(pool.submit(work, item))
+    pool = ThreadPoolExecutor(workers)
+
+    def submitted() -> Iterator[Future[_Out]]:
+        try:
+            for item in items:
+                yield pool.submit(work, item)
+        except Exception as error:
+            failed: Future[_Out] = Future()
+            failed.set_exception(error)
+            yield failed
+
+    try:
+        for future in submitted():
+            pending.append(future)
             if len(pending) > 2 * workers:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)

@@ -101,6 +101,17 @@ def write_photo(path, size=(40, 30), colour="teal", mode="RGB"):
     return path
 
 
+def save_untrained(path):
+    """A tiny count network as a .keras file, with other weights each time."""
+    from sos_tf.models.networks import Architecture
+
+    network = Architecture.of("inception_v1", "tiny", 32).build()
+    for weight in network.get_layer("heads").trainable_variables:
+        weight.assign(np.random.default_rng().normal(0, 0.01, weight.shape))
+    network.save(path)
+    return path
+
+
 @contextlib.contextmanager
 def serving(server):
     """Runs an http.server on a thread, and yields its address."""

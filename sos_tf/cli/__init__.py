@@ -2,12 +2,10 @@
 
 import importlib
 import importlib.metadata
-import logging
-import os
 import sys
-import warnings
 from collections.abc import Sequence
 
+from sos_tf.cli.process import as_command
 from sos_tf.cli.terminal import complain
 from sos_tf.errors import SosError, UsageError
 
@@ -33,26 +31,32 @@ def _usage() -> str:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Returns 0, 1 if any file or step failed, or 2 for a wrong call."""
-    name, *arguments = (sys.argv[1:] if argv is None else argv) or [""]
+    with as_command():
+        try:
+            status = _run(*(sys.argv[1:] if argv is None else argv))
+            sys.stdout.flush()
+            return status
+        except (KeyboardInterrupt, Exception) as error:
+            if _is_interrupt(error):
+                return 130
+            if not isinstance(error, SosError | OSError | MemoryError):
+                raise
+            complain("Not enough memory." if isinstance(error, MemoryError) else error)
+            return 2 if isinstance(error, UsageError) else 1
+
+
+def _is_interrupt(error: BaseException | None) -> bool:
+    """Beam, and native modules that are being imported, turn Ctrl-C into errors of their own."""
+    return error is not None and (
+        isinstance(error, KeyboardInterrupt) or _is_interrupt(error.__context__)
+    )
+
+
+def _run(name: str = "", *arguments: str) -> int:
     if name in ("-h", "--help", "--version"):
         print(importlib.metadata.version("sos-tf") if name == "--version" else _usage())
         return 0
     if name not in COMMANDS:
         print(_usage(), file=sys.stderr)
         return 2
-    log = logging.getLogger("sos_tf")
-    log.handlers, log.propagate = [logging.StreamHandler()], False
-    log.setLevel(logging.INFO)
-    warnings.filterwarnings("ignore", module="PIL")  # What matters arrives as an error.
-    try:
-        status = importlib.import_module(f"sos_tf.cli.{name}").run(arguments)
-        sys.stdout.flush()
-        return int(status)
-    except BrokenPipeError:  # As after `| head`.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
-    except KeyboardInterrupt:
-        return 130
-    except (SosError, OSError) as error:
-        complain(error)
-        return 2 if isinstance(error, UsageError) else 1
+    return int(importlib.import_module(f"sos_tf.cli.{name}").run(list(arguments)))

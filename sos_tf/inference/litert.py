@@ -1,7 +1,10 @@
 """Runs a .tflite file."""
 
 import collections
+import ctypes
 import io
+import os
+import weakref
 import zipfile
 from typing import Any
 
@@ -14,29 +17,50 @@ from sos_tf.inference.runtime import Arrays, default_threads
 from sos_tf.locations import MODEL_INFO
 from sos_tf.outputs import ModelInfo
 
+_RUNNERS: weakref.WeakSet[Any] = weakref.WeakSet()
+
+
+def _abandon_runners() -> None:
+    """A fork copies interpreters without their threads, which even freeing one would wait for."""
+    for runner in _RUNNERS:
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(runner))
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_abandon_runners)
+
 
 class Interpreters:
-    """Keeps an interpreter for each caller that is at work, since one cannot be shared."""
+    """Keeps an interpreter for each caller that is at work, since one cannot be shared.
+
+    A forked process makes its own, and so does an unpickled copy.
+    """
 
     def __init__(self, content: bytes, threads: int) -> None:
         self._content = content
-        self._idle: dict[int, list[Any]] = collections.defaultdict(list)
+        self._idle: dict[tuple[int, int], list[Any]] = collections.defaultdict(list)
         with native_chatter_hidden():  # LiteRT announces its first interpreter.
-            self._idle[threads].append(self._runner(threads))
+            self._idle[os.getpid(), threads].append(self._runner(threads))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_idle": collections.defaultdict(list)}
 
     def _runner(self, threads: int) -> Any:
         interpreter = Interpreter(model_content=self._content, num_threads=threads)
         interpreter.allocate_tensors()
-        return interpreter.get_signature_runner("serving_default")
+        runner = interpreter.get_signature_runner("serving_default")
+        _RUNNERS.add(runner)
+        return runner
 
     def run(self, pixels: np.ndarray, threads: int) -> Arrays:
         """The main signature's outputs for one image, as a batch of one."""
+        idle = self._idle[os.getpid(), threads]
         try:
-            runner = self._idle[threads].pop()
+            runner = idle.pop()
         except IndexError:
             runner = self._runner(threads)
         outputs: Arrays = runner(image=pixels[None])
-        self._idle[threads].append(runner)
+        idle.append(runner)
         return outputs
 
 

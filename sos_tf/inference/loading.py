@@ -1,15 +1,16 @@
 """Finds out what kind of model a name stands for."""
 
+import functools
 import os
 from pathlib import Path
 
 from sos_tf.errors import UsageError
-from sos_tf.extras import need_tensorflow
 from sos_tf.images import MAX_PIXELS
 from sos_tf.inference import delta
 from sos_tf.inference.litert import LiteRuntime
 from sos_tf.inference.predictor import Model
-from sos_tf.inference.runtime import Runtime
+from sos_tf.inference.runtime import MAX_THREADS, Runtime
+from sos_tf.inference.stored import StoredRuntime
 from sos_tf.locations import DEFAULT_MODEL, RUN_FILE, bundled_models, model_path
 
 
@@ -29,8 +30,19 @@ def load(
         max_pixels: Larger photos are refused before they are decoded.
         timeout: Seconds to wait for a server.
     """
-    runtimes = [_runtime(os.fspath(name), threads, timeout) for name in models or [DEFAULT_MODEL]]
-    return Model(runtimes, threads=threads, max_pixels=max_pixels)
+    if threads and not (isinstance(threads, int) and 0 < threads <= MAX_THREADS):
+        raise UsageError(f"threads must be a whole number from 1 to {MAX_THREADS}.")
+    names = tuple(os.fspath(name) for name in models) or (DEFAULT_MODEL,)
+    runtimes = [_runtime(name, threads, timeout) for name in names]
+    model = Model(runtimes, threads=threads, max_pixels=max_pixels)
+    if set(names) <= set(bundled_models()):
+        model.pickled_as = (_bundled, (names, threads, max_pixels))
+    return model
+
+
+@functools.lru_cache(maxsize=4)  # A Pool unpickles the model anew for each task.
+def _bundled(names: tuple[str, ...], threads: int | None, max_pixels: int) -> Model:
+    return load(*names, threads=threads, max_pixels=max_pixels)
 
 
 def _runtime(name: str, threads: int | None, timeout: float) -> Runtime:
@@ -52,11 +64,7 @@ def _runtime(name: str, threads: int | None, timeout: float) -> Runtime:
             f"{name} is not a bundled model ({', '.join(bundled_models())}), a run folder, "
             "a .keras or .tflite file, a SavedModel or a TF Serving URL."
         )
-    need_tensorflow(f"The model {name}")
-    from sos_tf.inference.tensorflow_runtimes import KerasRuntime, SavedModelRuntime
-    from sos_tf.models.saved import load_network
-
-    return SavedModelRuntime(path) if is_saved_model else KerasRuntime(load_network(str(path)))
+    return StoredRuntime(path)
 
 
 def _export_in(folder: Path) -> Path:

@@ -1,10 +1,13 @@
 """The loaded model that users call."""
 
+import functools
 import itertools
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, SupportsIndex
 
 import numpy as np
+from PIL import Image
 
 from sos_tf.errors import ImageError, UsageError
 from sos_tf.images import MAX_PIXELS, Photo, Source
@@ -13,11 +16,14 @@ from sos_tf.inference.proposals import from_map
 from sos_tf.inference.runtime import Arrays, Runtime, default_threads
 from sos_tf.parallel import MAX_WORKERS, ordered_map
 
+_Taken = tuple[str | None, Callable[[], Photo] | ImageError]  # A path, and what gives the photo.
 _MEANINGS = {"scores": "count", "saliency": "map", "proposals": "boxes", "embedding": "embedding"}
 
 
 class Model:
-    """One or more networks behind one `predict`. It is safe to share between threads."""
+    """One or more networks behind one `predict`. It can be shared, forked and pickled."""
+
+    pickled_as: tuple[Callable[..., "Model"], tuple[Any, ...]] | None = None  # If not by value.
 
     def __init__(
         self, runtimes: Sequence[Runtime], threads: int | None = None, max_pixels: int = MAX_PIXELS
@@ -31,6 +37,9 @@ class Model:
         self._boxes_from_map = {"scores", "saliency"} <= own and "proposals" not in own
         self.outputs = frozenset(own | {"proposals"} if self._boxes_from_map else own)
 
+    def __reduce_ex__(self, protocol: SupportsIndex) -> str | tuple[Any, ...]:
+        return self.pickled_as or super().__reduce_ex__(protocol)
+
     def require(self, output: str) -> None:
         """Raises a UsageError unless the model has `output`."""
         if output not in self.outputs:
@@ -42,7 +51,7 @@ class Model:
         Raises:
             ImageError: The photo cannot be read.
         """
-        prediction = self._predict(source, self.threads)
+        prediction = self._predict(self._later(source), self.threads)
         if prediction.error:
             raise prediction.error
         return prediction
@@ -51,23 +60,43 @@ class Model:
         """A prediction for each source: lazily, in order, in constant memory, on every core.
 
         A photo that cannot be read does not stop the rest. Its prediction has `error` set, and
-        raises that error if asked for a result.
+        raises that error if asked for a result. A generator may reuse, close or delete what it
+        has yielded as soon as it is resumed.
         """
-        if isinstance(sources, str | bytes | os.PathLike):
+        if _is_one_photo(sources):
             raise UsageError("predict_many takes several photos. For one, use predict.")
-        return self._stream(iter(sources))
+        settled = isinstance(sources, list | tuple | np.ndarray)
+        return self._stream(map(self._later if settled else self._now, sources))
 
-    def _stream(self, sources: Iterator[Source]) -> Iterator[Prediction]:
-        for first in itertools.islice(sources, 1):  # A lone photo then costs no more interpreters.
-            yield self._predict(first, self.threads)
-        threads = self.threads // self.workers
-        yield from ordered_map(lambda source: self._predict(source, threads), sources, self.workers)
+    def _later(self, source: Source) -> _Taken:
+        """Leaves the reading to whichever thread predicts, unless the source has a position."""
+        if isinstance(source, Image.Image):  # The same one may come twice, or share a file.
+            return self._now(source)
+        return _path_of(source), functools.partial(Photo, source, self._max_pixels)
 
-    def _predict(self, source: Source, threads: int) -> Prediction:
-        path = os.fspath(source) if isinstance(source, str | os.PathLike) else None
-        outputs: Arrays = {}
+    def _now(self, source: Source) -> _Taken:
+        """Takes the source's content as it is at this moment."""
+        if isinstance(source, bytes | np.ndarray):
+            return self._later(source if isinstance(source, bytes) else source.copy())
         try:
             photo = Photo(source, self._max_pixels)
+        except ImageError as error:
+            return _path_of(source), error
+        return _path_of(source), lambda: photo
+
+    def _stream(self, photos: Iterator[_Taken]) -> Iterator[Prediction]:
+        for first in itertools.islice(photos, 1):  # A lone photo then costs no more interpreters.
+            yield self._predict(first, self.threads)
+        threads = self.threads // self.workers
+        yield from ordered_map(lambda taken: self._predict(taken, threads), photos, self.workers)
+
+    def _predict(self, taken: _Taken, threads: int) -> Prediction:
+        path, read = taken
+        outputs: Arrays = {}
+        try:
+            if isinstance(read, ImageError):
+                raise read
+            photo = read()
             for runtime in self._runtimes:
                 pixels = np.asarray(photo.rgb(runtime.info.network_size(photo.size)))
                 outputs = runtime(pixels, threads) | outputs
@@ -76,3 +105,14 @@ class Model:
         if self._boxes_from_map:
             outputs["proposals"] = from_map(outputs["saliency"])
         return Prediction(path, (photo, outputs))
+
+
+def _path_of(source: Source) -> str | None:
+    return os.fspath(source) if isinstance(source, str | os.PathLike) else None
+
+
+def _is_one_photo(sources: object) -> bool:
+    if isinstance(sources, np.ndarray):
+        has_channels = sources.ndim == 3 and sources.shape[2] in (1, 3, 4)
+        return sources.ndim == 2 or has_channels
+    return isinstance(sources, str | bytes | os.PathLike | Image.Image)

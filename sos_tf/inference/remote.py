@@ -17,6 +17,7 @@ from sos_tf.images import encode
 from sos_tf.inference.runtime import Arrays
 from sos_tf.outputs import LEVELS_A_LOGIT, MAX_BOXES, ModelInfo
 
+_MAX_TIMEOUT = 2_000_000  # Seconds. Sockets count milliseconds in 32 bits.
 _URL = re.compile(
     r"(https?://[^/]+.*/v1/models/[^/:]+(?:/(?:versions|labels)/[^/:]+)?)(:predict|/)?"
 )
@@ -48,7 +49,7 @@ class RemoteRuntime:
     def __init__(self, url: str, timeout: float) -> None:
         if not (match := _URL.fullmatch(url)):
             raise UsageError(f"{url} is not like http://HOST:8501/v1/models/NAME.")
-        self._url, self._timeout = f"{match[1]}:predict", timeout
+        self._url, self._timeout = f"{match[1]}:predict", min(timeout, _MAX_TIMEOUT)
         self.info = ModelInfo.from_json(self._ask(b"")["info"])
 
     def __call__(self, pixels: np.ndarray, threads: int) -> Arrays:

@@ -7,6 +7,7 @@ import numpy as np
 
 from sos_tf.outputs import ModelInfo
 
+MAX_THREADS = 256
 Arrays = dict[str, np.ndarray]
 
 

@@ -1,0 +1,70 @@
+"""What a command, unlike a library, may change about its process."""
+
+import contextlib
+import logging
+import os
+import sys
+import warnings
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from sos_tf.extras import owning_standard_error
+
+
+class _Stream:
+    """Drops what is written once its reader has gone, as after `| head`, so that a job goes on."""
+
+    def __init__(self, stream: Any, whole: "_Stream | None" = None) -> None:
+        self._stream, self._whole = stream, whole or self
+        self.abandoned = False
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+    @property
+    def buffer(self) -> "_Stream":
+        return _Stream(self._stream.buffer, self)
+
+    def write(self, content: str | bytes) -> int:
+        self._attempt(self._stream.write, content)
+        return len(content)
+
+    def flush(self) -> None:
+        self._attempt(self._stream.flush)
+
+    def _attempt(self, call: Callable[..., object], *arguments: object) -> None:
+        try:
+            call(*arguments)
+        except OSError as error:  # What is still buffered would fail again when Python exits.
+            with Path(os.devnull).open("wb") as nowhere:
+                os.dup2(nowhere.fileno(), self._stream.fileno())
+            self._whole.abandoned = True
+            if not isinstance(error, BrokenPipeError):
+                raise
+
+
+def reader_has_gone() -> bool:
+    """Whether nobody reads standard output any more. A job that only prints can then stop."""
+    return isinstance(sys.stdout, _Stream) and sys.stdout.abandoned
+
+
+@contextlib.contextmanager
+def as_command() -> Iterator[None]:
+    """Sets up the standard streams, logging and the libraries' environment."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:  # It was closed, as by `2>&-`.
+            setattr(sys, name, Path(os.devnull).open(mode))  # noqa: SIM115
+    os.environ.update(KERAS_BACKEND="tensorflow", MPLBACKEND="agg")  # Not those of other projects.
+    warnings.filterwarnings("ignore", module="PIL")  # What matters arrives as an error.
+    output: Any = _Stream(sys.stdout)
+    errors: Any = _Stream(sys.stderr)
+    log = logging.getLogger("sos_tf")
+    log.handlers, log.propagate = [logging.StreamHandler(errors)], False
+    log.setLevel(logging.INFO)
+    with (
+        contextlib.redirect_stdout(output),
+        contextlib.redirect_stderr(errors),
+        owning_standard_error(),
+    ):
+        yield
