@@ -6,7 +6,7 @@ BIN := $(VENV)/bin
 .PHONY: demo test
 
 demo: $(VENV)/plain
-	$(BIN)/sos-tf predict sos_tf/bundled/examples --output_dir=demo --save=overlay,cutout --report=demo/report.html
+	$(BIN)/sos-tf predict sos_tf/bundled/examples --output_dir=demo --save=overlay,cutout --report=demo/report.html --overwrite
 	@echo "Open demo/report.html. For your own photos: $(BIN)/sos-tf predict PATH"
 
 test: $(VENV)/dev

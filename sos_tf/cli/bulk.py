@@ -1,20 +1,30 @@
 """sos-tf bulk"""
 
-import os
-
 from sos_tf.cli import options
 from sos_tf.cli.terminal import complain
 from sos_tf.extras import native_chatter_hidden, need_extra
+
+
+def _address(text: str) -> str:
+    """An address as it is, or a path with its ~ expanded."""
+    return text if text and not text.startswith("~") else str(options.path(text))
 
 
 def run(arguments: list[str]) -> int:
     """Runs the Beam pipeline, and prints the folder of its results."""
     parser = options.parser_for("bulk")
     parser.epilog = "Flags after -- go to Beam, as in -- --runner=FlinkRunner."
-    add, home = parser.add_argument, os.path.expanduser
-    add("patterns", nargs="+", metavar="PATTERN", help="folders, or patterns as 'gs://b/**.jpg'")
-    add("--output_dir", type=home, required=True, help="gets rows-*.jsonl and errors-*.jsonl")
+    add = parser.add_argument
+    add(
+        "patterns",
+        nargs="+",
+        metavar="PATTERN",
+        type=_address,
+        help="folders, or patterns as 'gs://b/**.jpg'",
+    )
+    add("--output_dir", type=_address, required=True, help="gets rows-*.jsonl and errors-*.jsonl")
     add("--model", action="append", default=[], help="as for predict, or a .tflite file's address")
+    options.add_overwrite(parser)
     options.add_pixel_limit(parser)
     end = arguments.index("--") if "--" in arguments else len(arguments)
     chosen = parser.parse_intermixed_args(arguments[:end])
@@ -24,8 +34,10 @@ def run(arguments: list[str]) -> int:
     with native_chatter_hidden():  # Beam warns of cloud libraries that it can do without.
         from sos_tf.inference import bulk
 
-    patterns, limit = list(map(home, chosen.patterns)), chosen.max_pixels or MAX_PIXELS
-    failed = bulk.run(patterns, chosen.output_dir, chosen.model, limit, arguments[end + 1 :])
+    limit, flags = chosen.max_pixels or MAX_PIXELS, arguments[end + 1 :]
+    failed = bulk.run(
+        chosen.patterns, chosen.output_dir, chosen.model, limit, flags, chosen.overwrite
+    )
     if failed:
         complain(f"Some files could not be read: see errors-*.jsonl in {chosen.output_dir}")
     print(chosen.output_dir)

@@ -38,19 +38,20 @@ def run(arguments: list[str]) -> int:
     )
     add("--output_dir", type=options.path, required=True)
     add("--format", choices=("paths", "jsonl"), default="paths")
+    options.add_overwrite(parser)
     options.add_model_options(parser)
     chosen = parser.parse_intermixed_args(arguments)
     from PIL import Image
 
     from sos_tf.cli import rows
-    from sos_tf.cli.batch import Batch, Input
-    from sos_tf.inference.prediction import Prediction
+    from sos_tf.cli.batch import Batch, Job
 
     model = options.load_model(chosen)
     model.require("saliency")
-    batch = Batch(chosen.paths, chosen.output_dir)
+    batch = Batch(chosen.paths, chosen.output_dir, ["crop"], chosen.overwrite)
 
-    def work(source: Input, prediction: Prediction) -> dict[str, Any]:
+    def work(job: Job) -> dict[str, Any]:
+        prediction = job.prediction
         window = prediction.crop_box(
             chosen.aspect or chosen.size[0] / chosen.size[1], chosen.margin
         )
@@ -60,7 +61,7 @@ def run(arguments: list[str]) -> int:
             image = image.resize(chosen.size, Image.Resampling.LANCZOS, reducing_gap=3)
         return {
             "crop": dict(zip(("xmin", "ymin", "xmax", "ymax"), window, strict=True)),
-            "files": {"crop": batch.save(source, "crop", image, prediction)},
+            "files": {"crop": job.save("crop", image)},
         }
 
     show = rows.printer(chosen.format)

@@ -1,23 +1,27 @@
 """sos-tf evaluate"""
 
+import argparse
 from typing import TYPE_CHECKING
 
 from sos_tf.cli import options
 from sos_tf.errors import UsageError
 from sos_tf.extras import need_tensorflow
+from sos_tf.files import expanded
+from sos_tf.locations import DEFAULT_MODEL
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
     from sos_tf.data.items import Item
+    from sos_tf.results.output import Output
 
 
 def _items(dataset: str, split: str | None) -> tuple[str, int, "Iterator[Item]"]:
     """The split's name, size and items. A folder is read in place, with no TensorFlow."""
     from sos_tf.data.folders import list_folder, unlabelled
 
-    if is_folder := options.path(dataset).is_dir():
-        listed: list = list_folder(options.path(dataset))
+    if is_folder := expanded(dataset).is_dir():
+        listed: list = list_folder(expanded(dataset))
         if not any(item.labels for item in listed):
             raise unlabelled(dataset)
     else:
@@ -34,6 +38,22 @@ def _items(dataset: str, split: str | None) -> tuple[str, int, "Iterator[Item]"]
     return split, len(chosen), (entry if is_folder else entry.item() for entry in chosen)
 
 
+def _outputs(chosen: argparse.Namespace, split: str) -> dict[str, "Output"]:
+    """The files in --output_dir by name, which belong to one model on one split of a data set."""
+    from sos_tf.evaluation.plots import PLOTS
+    from sos_tf.results.output import claim
+
+    scored = (
+        [chosen.maps] if chosen.maps else map(options.model_input, chosen.model or [DEFAULT_MODEL])
+    )
+    folder = expanded(chosen.dataset)
+    source = [*scored, folder if folder.is_dir() else chosen.dataset, split]
+    return {
+        name: claim(chosen.output_dir / name, source, overwrite=chosen.overwrite)
+        for name in ("metrics.json", *PLOTS)
+    }
+
+
 def run(arguments: list[str]) -> int:
     """Prints the scores, and writes them with their plots if asked."""
     parser = options.parser_for("evaluate")
@@ -43,6 +63,7 @@ def run(arguments: list[str]) -> int:
     add("--maps", type=options.path, help="score this folder of maps, named as the photos are")
     add("--format", choices=("table", "json"), default="table")
     add("--output_dir", type=options.path, help="write metrics.json and plots here")
+    options.add_overwrite(parser)
     options.add_model_options(parser)
     chosen = parser.parse_args(arguments)
     if chosen.maps and chosen.model:
@@ -51,10 +72,10 @@ def run(arguments: list[str]) -> int:
 
     from sos_tf.cli.terminal import complain
     from sos_tf.evaluation import evaluator, tables
-    from sos_tf.files import write_whole
 
     model = None if chosen.maps else options.load_model(chosen)
     split, size, items = _items(chosen.dataset, chosen.split)
+    outputs = _outputs(chosen, split) if chosen.output_dir else {}
     shown = tqdm.tqdm(items, total=size, unit=" photos", delay=1, disable=None)
     if model:
         results = evaluator.evaluate_model(model, shown, complain)
@@ -64,9 +85,9 @@ def run(arguments: list[str]) -> int:
     results = {"model": name, "dataset": chosen.dataset, "split": split} | results
     text = tables.as_json(results)
     print(text if chosen.format == "json" else tables.summary(results))
-    if chosen.output_dir:
+    if outputs:
         from sos_tf.evaluation.plots import write_plots
 
-        write_whole(chosen.output_dir / "metrics.json", text.encode())
-        write_plots(results, chosen.output_dir)
+        outputs.pop("metrics.json").write(text.encode())
+        write_plots(results, outputs)
     return int(results["failed"] > 0)

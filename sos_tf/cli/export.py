@@ -2,6 +2,7 @@
 
 from sos_tf.cli import options
 from sos_tf.extras import need_tensorflow
+from sos_tf.files import check_writable
 from sos_tf.locations import DEFAULT_MODEL
 
 
@@ -26,6 +27,7 @@ def run(arguments: list[str]) -> int:
         type=options.positive,
         help="saved_model: larger photos get ok=false (default: 64000000)",
     )
+    options.add_overwrite(parser)
     chosen = parser.parse_args(arguments)
     formats = {"variant": "tflite", "input_size": "tflite", "max_pixels": "saved_model"}
     given = {name: value for name in formats if (value := getattr(chosen, name))}
@@ -34,12 +36,16 @@ def run(arguments: list[str]) -> int:
             parser.error(f"--{name} needs --format={formats[name]}")
     if chosen.photos and not chosen.photos.is_dir():
         parser.error(f"--photos: {chosen.photos} is not a folder")
+    source = options.model_input(chosen.model)
+    check_writable(chosen.output_dir)
 
     need_tensorflow("Exporting")
     from sos_tf.exporting.saved_model import export_saved_model
     from sos_tf.exporting.tflite import export_tflite
     from sos_tf.models.saved import load_network
 
+    if chosen.format == "tflite":  # A SavedModel gets a new version, and so replaces nothing.
+        given |= {"made_from": source, "overwrite": chosen.overwrite}
     export = export_tflite if chosen.format == "tflite" else export_saved_model
     print(export(load_network(chosen.model), chosen.output_dir, chosen.photos, **given))
     return 0

@@ -7,10 +7,14 @@ from typing import TYPE_CHECKING
 
 import sos_tf
 from sos_tf.cli import COMMANDS
+from sos_tf.errors import UsageError
+from sos_tf.files import expanded
+from sos_tf.locations import bundled_models
 
 if TYPE_CHECKING:
     from sos_tf.inference.predictor import Model
 
+_MAX_NUMBER = 10**12  # Beyond any real need, and within what native code takes.
 OVERWRITE_HELP = "replace any file in the way, not only an earlier result for the same input"
 
 
@@ -22,14 +26,19 @@ def parser_for(command: str) -> argparse.ArgumentParser:
 
 
 def path(text: str) -> Path:
-    """A path. Shells leave the ~ in --flag=~/folder alone."""
-    return Path(text).expanduser()
+    """A path that is not empty, with its ~ expanded."""
+    try:
+        return expanded(text)
+    except UsageError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
 
 
 def positive(text: str) -> int:
     """A whole number from 1 up."""
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 1 up")
+    if int(text) > _MAX_NUMBER:
+        raise argparse.ArgumentTypeError(f"{text} is too large")
     return int(text)
 
 
@@ -79,6 +88,11 @@ def load_model(options: argparse.Namespace) -> "Model":
     """The model that the options name."""
     given = {name: getattr(options, name) for name in ("threads", "max_pixels", "timeout")}
     return sos_tf.load(*options.model, **{name: x for name, x in given.items() if x is not None})
+
+
+def model_input(name: str) -> str | Path:
+    """A --model as a part of the input that a result is claimed for."""
+    return name if name in bundled_models() or "://" in name else expanded(name)
 
 
 def add_index_options(parser: argparse.ArgumentParser) -> None:

@@ -3,9 +3,12 @@
 import argparse
 import contextlib
 import re
+from pathlib import Path
 from typing import Any
 
 from sos_tf.cli import options
+from sos_tf.cli.process import reader_has_gone
+from sos_tf.errors import SosError
 
 _KINDS = ("map", "mask", "overlay", "cutout", "crops", "objects")
 
@@ -38,6 +41,7 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
     add("--output_dir", type=options.path, help="where --save writes")
     add("--save", type=_kinds, default=[], help=f"any of {','.join(_KINDS)}")
     add("--report", type=options.html_file, help="write one HTML page of thumbnails")
+    options.add_overwrite(parser)
     options.add_model_options(parser)
     chosen = parser.parse_intermixed_args(arguments)
     if bool(chosen.save) != bool(chosen.output_dir):
@@ -50,37 +54,44 @@ def run(arguments: list[str]) -> int:
     """Prints a row for each photo, and saves what is asked for."""
     chosen = _parse(arguments)
     from sos_tf.cli import rows
-    from sos_tf.cli.batch import Batch, Input
+    from sos_tf.cli.batch import Batch, Job
     from sos_tf.inference import pictures, report
-    from sos_tf.inference.prediction import Prediction
+    from sos_tf.results.output import claim
+    from sos_tf.results.pages import saved_report
 
+    page = None
+    if chosen.report:
+        inputs = ([Path(path)] for path in chosen.paths)
+        page = claim(chosen.report, *inputs, overwrite=chosen.overwrite)
     model = options.load_model(chosen)
     for output in [pictures.KINDS[kind][1] for kind in chosen.save] + ["scores"] * bool(
         chosen.count
     ):
         model.require(output)
-    batch = Batch(chosen.paths, chosen.output_dir)
+    batch = Batch(chosen.paths, chosen.output_dir, chosen.save, chosen.overwrite)
 
-    def work(source: Input, prediction: Prediction) -> dict[str, Any] | None:
-        if chosen.count and prediction.count not in chosen.count:
+    def work(job: Job) -> dict[str, Any] | None:
+        if chosen.count and job.prediction.count not in chosen.count:
             return None
         files: dict[str, Any] = {}
         for kind in chosen.save:
-            images = pictures.KINDS[kind][0](prediction)
+            images = pictures.KINDS[kind][0](job.prediction)
             if kind == "crops":
-                numbered = enumerate(images, 1)
-                files[kind] = [batch.save(source, f"crop{n}", x, prediction) for n, x in numbered]
+                files[kind] = [job.save(kind, x, f"crop{n}") for n, x in enumerate(images, 1)]
             else:
-                files[kind] = batch.save(source, kind, images[0], prediction)
-        card = report.prediction_card(source.path, prediction) if chosen.report else None
+                files[kind] = job.save(kind, images[0])
+        card = report.prediction_card(job.path, job.prediction) if page else None
         return {"files": files, "card": card}
 
-    page = report.report(chosen.report, "Prominent objects") if chosen.report else None
-    with page or contextlib.nullcontext() as add_card:
+    with saved_report(page, "Prominent objects") if page else contextlib.nullcontext() as add_card:
         show = rows.printer(chosen.format, chosen.null)
         for row in batch.run(model, work):
             card = row.pop("card", None)
             show(row)
             if add_card:
                 add_card(card or row | {"group": "Unreadable"})
+            elif reader_has_gone() and not chosen.save:
+                break
+        if page and not batch.read_any:
+            raise SosError(f"No photo could be read, so {page.path} was not written.")
     return int(batch.failed)

@@ -47,6 +47,7 @@ def run(arguments: list[str]) -> int:
     add("--googlenet", type=options.path, help="GoogLeNet's weights, in place of a download")
     add("--map_model", type=options.path, help="for SalPyr and counting (default: Table II's)")
     add("--test_maps", action="append", help="a set to score maps on (default: ecssd, pascal_s)")
+    options.add_overwrite(parser)
     chosen, others = parser.parse_known_args(arguments)
 
     recipe_of = functools.partial(_recipe, others)
@@ -60,6 +61,7 @@ def run(arguments: list[str]) -> int:
         str(chosen.googlenet or ""),
         str(chosen.map_model or ""),
         tuple(chosen.test_maps or ("ecssd", "pascal_s")),
+        chosen.overwrite,
     )
     lab = Lab(settings, recipe_of)
     for name in dict.fromkeys(name for group in chosen.groups for name in _GROUPS[group]):

@@ -11,6 +11,7 @@ from scipy import stats
 
 from sos_tf.evaluation.plots import save
 from sos_tf.images import Photo
+from sos_tf.results.output import Output
 
 NEW = 0.3  # A channel is new if no original one ranks the photos with this correlation.
 _PATCH, _TILE = 0.6, 72  # A patch's share of its photo's sides, and its pixels when drawn.
@@ -51,7 +52,7 @@ def _patch(image: Path | bytes, centre: np.ndarray) -> Image.Image:
 
 
 def draw_new_channels(
-    tuned: keras.Model, original: keras.Model, images: Sequence[Path | bytes], file: Path
+    tuned: keras.Model, original: keras.Model, images: Sequence[Path | bytes], file: Output
 ) -> np.ndarray:
     """Draws the similarities' histogram, and the top nine patches of the least similar channels.
 

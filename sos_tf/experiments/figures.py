@@ -44,6 +44,7 @@ def _counted_detections(lab: Lab, model: Path) -> np.ndarray:
 
 def figure8(lab: Lab) -> str:
     """Subitizing against counting detections: with the papers' models, and within glance."""
+    file = lab.figure("figure8")
     test, counts = held_back(lab)
     glance = Path(DEFAULT_MODEL)
     called = {
@@ -53,7 +54,6 @@ def figure8(lab: Lab) -> str:
         "glance, counting its boxes": _counted_detections(lab, glance),
     }
     matrices = {name: confusion_matrix(found, counts) for name, found in called.items()}
-    file = lab.settings.workdir / "figure8.png"
     plots.write_confusions(matrices, file)
     rows = []
     for name, matrix in matrices.items():
@@ -61,17 +61,17 @@ def figure8(lab: Lab) -> str:
         paper = " / ".join(map(str, _PAPER_RECALL.get(name, ())))
         rows.append([name, *(percent([x]) for x in (*recall, np.nanmean(recall))), paper])
     table = markdown("Figure 8: recall by count", ("Method", *COUNT_LABELS, "Mean", "Paper"), rows)
-    return f"{table}\nDrawn in {file}\n"
+    return f"{table}\nDrawn in {file.path}\n"
 
 
 def figure10(lab: Lab) -> str:
     """The channels that fine-tuning made new, with their top nine patches."""
+    file = lab.figure("figure10")
     tuned, recipe = load_network(str(lab.run("cnn_syn_ft"))), lab.recipe("cnn_syn_ft")
     architecture = Architecture.of(recipe.model, recipe.backbone, recipe.input_size)
     original = architecture.build()
     architecture.load_pretrained(original, Path(recipe.weights) if recipe.weights else None)
     images = [record.item().image for record in held_back(lab)[0]]
-    file = lab.settings.workdir / "figure10.png"
     similarity = channels.draw_new_channels(tuned, original, images, file)
     live = similarity[~np.isnan(similarity)]
     row = [len(live), np.sum(live < channels.NEW), f"{live.min():.2f}", f"{np.median(live):.2f}"]
@@ -79,4 +79,4 @@ def figure10(lab: Lab) -> str:
     table = markdown(
         "Figure 10: rank correlation with the nearest original channel", columns, [row]
     )
-    return f"{table}\nDrawn in {file}\n"
+    return f"{table}\nDrawn in {file.path}\n"

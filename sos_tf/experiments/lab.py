@@ -22,6 +22,7 @@ from sos_tf.images import Photo, Size
 from sos_tf.locations import RUN_MODEL, model_path
 from sos_tf.models.networks import Architecture
 from sos_tf.models.saved import load_network
+from sos_tf.results.output import Output, claim
 from sos_tf.training.recipe import Recipe
 from sos_tf.training.run_folder import RunFolder
 from sos_tf.training.trainer import train
@@ -39,6 +40,7 @@ class Settings:
     googlenet: str = ""
     map_model: str = ""
     test_maps: tuple[str, ...] = ()
+    overwrite: bool = False
 
 
 class Lab:
@@ -80,6 +82,11 @@ class Lab:
     def runs(self, name: str, seeds: int = 1) -> list[Path]:
         """The finished run of each seed."""
         return [self.run(name, seed) for seed in range(self.settings.seeds or seeds)]
+
+    def figure(self, name: str) -> Output:
+        """Where a figure is drawn, in place of the group's earlier one."""
+        folder = self.settings.workdir
+        return claim(folder / f"{name}.png", [name, folder], overwrite=self.settings.overwrite)
 
     def split(self, dataset: str, split: str) -> list[Record]:
         """A data set's records of one split."""

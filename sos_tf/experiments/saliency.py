@@ -55,12 +55,12 @@ def _label(dataset: str) -> str:
 
 def table_ii(lab: Lab) -> str:
     """The paper's model at length, with its PR and ROC curves."""
+    file = lab.figure("table_ii")
     results = {_label(name): _results(lab, "fcn", name) for name in lab.settings.test_maps}
-    file = lab.settings.workdir / "table_ii.png"
     plots.write_curves({name: seeds[0] for name, seeds in results.items()}, file)
     rows = [[name, *_cells(seeds), _PAPER.get(name, "")] for name, seeds in results.items()]
     table = markdown("Table II", ("Data", *_FIGURES.values(), "Paper"), rows)
-    return f"{table}\nThe curves are in {file}\n"
+    return f"{table}\nThe curves are in {file.path}\n"
 
 
 def _controlled(lab: Lab, title: str, labels: Sequence[str]) -> str:

@@ -2,6 +2,7 @@
 
 import errno
 import shutil
+import tempfile
 import uuid
 from pathlib import Path
 
@@ -32,9 +33,8 @@ def export_saved_model(
     """Builds the model aside, checks it on `photos`, and only then gives it a version number."""
     source = KerasRuntime(network)
     reference = Reference(source, check_images(photos, source.info))
-    output_dir.mkdir(parents=True, exist_ok=True)
-    aside = output_dir / f".{uuid.uuid4().hex}.partial"
-    try:
+    with tempfile.TemporaryDirectory() as folder:  # So a kill leaves nothing in `output_dir`.
+        aside = Path(folder) / "model"
         write_saved_model(network, saved_model_endpoints(network, source.info, max_pixels), aside)
         extra = aside / "assets.extra"
         extra.mkdir()
@@ -42,9 +42,7 @@ def export_saved_model(
         (extra / "tensors.txt").write_text(_tensor_names(aside))
         _write_warm_up(extra / "tf_serving_warmup_requests")
         reference.check("saved_model", _Served(aside), FLOAT_LIMIT)
-        return _publish(aside)
-    finally:
-        shutil.rmtree(aside, ignore_errors=True)
+        return _publish(aside, output_dir)
 
 
 class _Served(SavedModelRuntime):
@@ -90,7 +88,15 @@ def _write_warm_up(file: Path) -> None:
             writer.write(log.SerializeToString())
 
 
-def _publish(aside: Path) -> Path:
+def _publish(model: Path, output_dir: Path) -> Path:
+    aside = output_dir / f".{uuid.uuid4().hex}.partial"
+    try:
+        return _numbered(Path(shutil.copytree(model, aside)))
+    finally:
+        shutil.rmtree(aside, ignore_errors=True)
+
+
+def _numbered(aside: Path) -> Path:
     while True:
         taken = [int(path.name) for path in aside.parent.iterdir() if path.name.isdecimal()]
         try:

@@ -21,12 +21,12 @@ from sos_tf.exporting.drift import (
     derived_outputs,
 )
 from sos_tf.exporting.signatures import tflite_endpoints
-from sos_tf.files import write_whole
 from sos_tf.images import Size
 from sos_tf.inference.litert import LiteRuntime
 from sos_tf.inference.tensorflow_runtimes import KerasRuntime
 from sos_tf.locations import MODEL_INFO
 from sos_tf.outputs import COUNT_LABELS, ModelInfo
+from sos_tf.results.output import claim
 
 _log = logging.getLogger(__name__)
 
@@ -37,6 +37,8 @@ def export_tflite(
     photos: Path | None = None,
     variant: str = "auto",
     input_size: Size | None = None,
+    made_from: str | Path | None = None,
+    overwrite: bool = False,
 ) -> Path:
     """Writes `output_dir`/NAME.tflite.
 
@@ -46,6 +48,9 @@ def export_tflite(
         photos: Photos to compare on, and to calibrate "int8" with.
         variant: "float32", "float16", "int8_weights", "int8", or "auto".
         input_size: A fixed width and height for a network that takes any size.
+        made_from: The network's name or path. An earlier export from there is replaced, as is one
+            of the same weights.
+        overwrite: Whether to replace any other file too.
     """
     source = KerasRuntime(network)
     if input_size and source.info.input_size not in (None, input_size):
@@ -53,6 +58,8 @@ def export_tflite(
     if variant == "int8" and not photos:
         raise UsageError("Full int8 is calibrated on your photos: pass --photos=FOLDER.")
     info = dataclasses.replace(source.info, input_size=input_size or source.info.input_size)
+    inputs = [[name] for name in (info.fingerprint, made_from) if name]
+    output = claim(output_dir / f"{info.name}.tflite", *inputs, overwrite=overwrite)
     reference = Reference(source, check_images(photos, info))
 
     def attempt(name: str) -> tuple[float, bytes]:
@@ -75,9 +82,8 @@ def export_tflite(
             _log.info("%s", error)
     chosen = min(passed, key=lambda name: passed[name][0])
     _log.info("Writing %s", chosen)
-    path = output_dir / f"{info.name}.tflite"
-    write_whole(path, passed[chosen][1])
-    return path
+    output.write(passed[chosen][1])
+    return output.path
 
 
 def convert(

@@ -1,5 +1,6 @@
 """Prediction over file patterns, as an Apache Beam pipeline."""
 
+import collections
 import contextlib
 import functools
 import glob
@@ -13,22 +14,33 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 import apache_beam as beam
-from apache_beam.io.filesystem import BeamIOError, CompressionTypes
+from apache_beam.io.filesystem import CompressionTypes, FileSystem
 from apache_beam.io.filesystems import FileSystems
+from apache_beam.metrics import Metrics, MetricsFilter
 from apache_beam.options.pipeline_options import DirectOptions, PipelineOptions, StandardOptions
 from apache_beam.utils.shared import Shared
 
-from sos_tf.errors import ImageError, UsageError
+from sos_tf.errors import ImageError, SosError
 from sos_tf.extras import native_chatter_hidden
-from sos_tf.files import PHOTO_SUFFIXES, is_hidden
+from sos_tf.files import (
+    PHOTO_SUFFIXES,
+    PICTURE_SUFFIXES,
+    check_writable,
+    is_hidden,
+    unread_line,
+    walk_pictures,
+)
 from sos_tf.images import MAX_PIXELS
 from sos_tf.inference.loading import load
 from sos_tf.inference.predictor import Model
 from sos_tf.inference.rows import row_of
+from sos_tf.results.output import origin_of
+from sos_tf.results.shards import Shards, matches, size_of
 
 ROWS, ERRORS = "rows", "errors"
 # Beam's own default would download a runner. This one opens no port unless asked for processes.
 _LOCAL_RUNNER = "apache_beam.runners.portability.fn_api_runner.FnApiRunner"
+_UNREAD = "sos_tf.unread"  # The namespace of a counter for each suffix that was passed over.
 _log = logging.getLogger(__name__)
 
 
@@ -90,29 +102,46 @@ def _open_model(names: Sequence[str], max_pixels: int, threads: int | None) -> M
         return load(*local, threads=threads, max_pixels=max_pixels)
 
 
-def _matches(pattern: str) -> list[Any]:
-    try:
-        return list(FileSystems.match([pattern])[0].metadata_list)
-    except (BeamIOError, ValueError) as error:
-        raise UsageError(f"Cannot list {pattern}: {error}") from error
+def _local_matches(pattern: str) -> list[str]:
+    """With the folders that cannot be listed. Beam's own listing ends at any broken link."""
+    is_folder = pattern.endswith("/") or Path(pattern).is_dir()
+    fixed = pattern.rstrip("/") + "/" if is_folder else _fixed_part(pattern)
+    root, unlisted = Path(fixed), list[OSError]()
+    found = (f"{fixed}{x.relative_to(root)}" for x in walk_pictures(root, None, unlisted.append))
+    wanted = re.compile("" if is_folder else FileSystem.translate_pattern(pattern))
+    paths = list(filter(wanted.match, found))
+    closed = [error.filename for error in unlisted if isinstance(error, PermissionError)]
+    return paths + closed * (is_folder or "**" in pattern)
+
+
+def _remote_matches(pattern: str) -> list[str]:
+    is_folder = pattern.endswith("/")
+    fixed = pattern if is_folder else _fixed_part(pattern)
+    paths = matches(glob.escape(fixed) + "**" if is_folder else pattern)
+    return [
+        path
+        for path in paths
+        if PurePosixPath(path).suffix.lower() in PICTURE_SUFFIXES
+        and not any(map(is_hidden, path.removeprefix(fixed).split("/")))
+    ]
+
+
+def _fixed_part(pattern: str) -> str:
+    return re.sub(r"[^/]*[*?[].*", "", pattern)
 
 
 def _photos(pattern: str) -> list[str]:
     """The photos that match. With none it gives the pattern itself, to be read or reported."""
     if Path(pattern).is_file():
         return [pattern]
-    if pattern.endswith("/") or Path(pattern).is_dir():
-        fixed = pattern.rstrip("/") + "/"
-        wild = glob.escape(fixed) + "**"
-    else:
-        fixed, wild = re.sub(r"[^/]*[*?[].*", "", pattern), pattern
-    paths = [match.path for match in _matches(wild)]
-    return [
-        path
-        for path in paths
-        if PurePosixPath(path).suffix.lower() in PHOTO_SUFFIXES
-        and not any(map(is_hidden, path.removeprefix(fixed).split("/")))
-    ] or [pattern]
+    photos = []
+    for path in _remote_matches(pattern) if _is_remote(pattern) else _local_matches(pattern):
+        suffix = PurePosixPath(path).suffix.lower()
+        if suffix in PICTURE_SUFFIXES and suffix not in PHOTO_SUFFIXES:
+            Metrics.counter(_UNREAD, suffix).inc()
+        else:
+            photos.append(path)
+    return photos or [pattern]
 
 
 def run(
@@ -121,6 +150,7 @@ def run(
     models: Sequence[str] = (),
     max_pixels: int = MAX_PIXELS,
     beam_flags: Sequence[str] = (),
+    overwrite: bool = False,
 ) -> bool:
     """Writes rows-*.jsonl and errors-*.jsonl, and returns whether there was any error."""
     options = PipelineOptions(list(beam_flags))
@@ -128,16 +158,30 @@ def run(
     local, standard.runner = not standard.runner, standard.runner or _LOCAL_RUNNER
     alone = local and options.view_as(DirectOptions).direct_running_mode == "in_memory"
     FileSystems.set_options(options)
-    prefixes = {name: FileSystems.join(output_dir, name) for name in (ROWS, ERRORS)}
-    shards = {name: f"{glob.escape(prefix)}-*.jsonl" for name, prefix in prefixes.items()}
-    if any(map(_matches, shards.values())):
-        raise UsageError(f"{output_dir} holds results already. Choose another --output_dir.")
+    if not _is_remote(output_dir):
+        check_writable(Path(output_dir))
+    inputs = [[name if _is_remote(name) else Path(name)] for name in patterns]
+    shards = Shards(output_dir, (ERRORS, ROWS), origin_of(inputs, Path(output_dir)), overwrite)
     _open_model(models, max_pixels, 1)  # A wrong name fails here, before any worker starts.
     predict = PredictFiles(*models, max_pixels=max_pixels, threads=None if alone else 1)
     quiet = native_chatter_hidden() if local else contextlib.nullcontext()  # Workers log each step.
-    with quiet, beam.Pipeline(options=options) as pipeline:
+    with shards.writing() as aside, quiet:
+        pipeline = beam.Pipeline(options=options)
         results = pipeline | beam.Create(patterns) | predict
-        for name, prefix in prefixes.items():
+        for name in (ROWS, ERRORS):
             lines = results[name] | f"Format {name}" >> beam.Map(json.dumps)
-            lines | f"Write {name}" >> beam.io.WriteToText(prefix, ".jsonl")
-    return any(match.size_in_bytes for match in _matches(shards[ERRORS]))
+            lines | f"Write {name}" >> beam.io.WriteToText(FileSystems.join(aside, name), ".jsonl")
+        try:
+            outcome = pipeline.run()
+            outcome.wait_until_finish()
+        except RuntimeError as error:  # Whatever a step raised, as for a full disk.
+            cause = str(error).strip().rpartition("\n")[2]
+            raise SosError(f"The pipeline failed: {cause}") from error
+        if size_of(output_dir, ROWS) and not size_of(aside, ROWS):
+            raise SosError(f"No photo could be read, so {output_dir} is left as it was.")
+    unread: collections.Counter[str] = collections.Counter()
+    for counter in outcome.metrics().query(MetricsFilter().with_namespace(_UNREAD))["counters"]:
+        unread[counter.key.metric.name] += counter.result
+    if unread:
+        _log.warning("%s", unread_line(unread))
+    return size_of(output_dir, ERRORS) > 0

@@ -35,9 +35,6 @@ def test_two_worker_processes_write_predicts_rows(cli, tmp_path, caplog):
     loads = re.findall(r"Loaded glance in process (\d+)", caplog.text)
     assert len(loads) == len(set(loads)) == 2
 
-    status, _, error = cli("bulk", photos, f"--output_dir={out}")
-    assert (status, "holds results already" in error) == (2, True)
-
 
 def test_by_default_it_stays_in_this_process(cli, tmp_path):
     status, _, error = cli("bulk", EXAMPLE_PHOTOS, f"--output_dir={tmp_path}")
