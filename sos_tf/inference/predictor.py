@@ -16,7 +16,7 @@ from sos_tf.inference.proposals import from_map
 from sos_tf.inference.runtime import Arrays, Runtime, default_threads
 from sos_tf.parallel import MAX_WORKERS, ordered_map
 
-_Taken = tuple[str | None, Callable[[], Photo] | ImageError]  # A path, and what gives the photo.
+_Taken = tuple[str | None, Callable[[], Photo] | Exception]  # A path, and what gives the photo.
 _MEANINGS = {"scores": "count", "saliency": "map", "proposals": "boxes", "embedding": "embedding"}
 
 
@@ -80,7 +80,7 @@ class Model:
             return self._later(source if isinstance(source, bytes) else source.copy())
         try:
             photo = Photo(source, self._max_pixels)
-        except ImageError as error:
+        except (ImageError, MemoryError) as error:
             return _path_of(source), error
         return _path_of(source), lambda: photo
 
@@ -94,7 +94,7 @@ class Model:
         path, read = taken
         outputs: Arrays = {}
         try:
-            if isinstance(read, ImageError):
+            if isinstance(read, Exception):
                 raise read
             photo = read()
             for runtime in self._runtimes:
@@ -102,6 +102,8 @@ class Model:
                 outputs = runtime(pixels, threads) | outputs
         except ImageError as error:
             return Prediction(path, ImageError(error.cause, path))
+        except MemoryError:
+            return Prediction(path, ImageError("not enough memory", path))
         if self._boxes_from_map:
             outputs["proposals"] = from_map(outputs["saliency"])
         return Prediction(path, (photo, outputs))

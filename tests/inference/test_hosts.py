@@ -13,6 +13,7 @@ from PIL import Image, ImageSequence
 
 import sos_tf
 from sos_tf.extras import need_tensorflow
+from sos_tf.images import Photo
 from sos_tf.locations import model_path
 from tests.support import CAT, COFFEE, GRASS, save_untrained
 
@@ -104,6 +105,16 @@ def test_a_streams_error_comes_after_the_answers_before_it(model):
     with pytest.raises(ConnectionError):
         answers.extend(model.predict_many(stream()))
     assert len(answers) == 4
+
+
+def test_a_photo_too_large_for_memory_fails_alone(model, monkeypatch):
+    def reading(source, limit):
+        return bytes(2**62) if source == GRASS else Photo(source, limit)
+
+    monkeypatch.setattr("sos_tf.inference.predictor.Photo", reading)
+    for photos in ([GRASS, CAT], iter([GRASS, CAT])):
+        large, small = model.predict_many(photos)
+        assert (large.error.cause, small.count) == ("not enough memory", 1)
 
 
 def test_forked_processes_predict_and_end():
