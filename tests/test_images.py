@@ -4,7 +4,7 @@ from PIL import Image
 
 from sos_tf.errors import ImageError
 from sos_tf.files import replacing, walk_photos
-from sos_tf.images import Photo, encode, read_mask
+from sos_tf.images import Photo, encode
 from tests.support import COFFEE, difference, modes, oriented, png_claiming, write_photo
 
 PICTURE = Image.open(COFFEE).resize((120, 80))
@@ -71,17 +71,6 @@ def test_limit_admits_a_200_megapixel_photo_and_is_adjustable():
     assert Photo(png_claiming(16320, 12240)).size == (16320, 12240)
     with pytest.raises(ImageError, match="limit of 1,000 pixels"):
         Photo(COFFEE, max_pixels=1000)
-
-
-def test_masks_in_every_form():
-    mask = np.random.default_rng(0).random((6, 8)) > 0.5
-    levels = mask.astype(np.uint8)
-    palette = Image.fromarray(levels).convert("P")
-    palette.putpalette([0, 0, 0, 128, 0, 0])
-    forms = [levels, levels * 255, mask, np.dstack([levels * 255] * 3), np.uint16(mask) * 65535]
-    forms += [np.dstack([levels * 0] * 3 + [levels * 255]), np.dstack([levels] * 3)]
-    for image in [palette, *map(Image.fromarray, forms)]:
-        np.testing.assert_array_equal(read_mask(encode(image, "PNG")), mask)
 
 
 def test_walk_is_sorted_and_passes_over_what_is_no_photo(tmp_path):

@@ -15,7 +15,9 @@ _RED, _BLUE = (255, 0, 0), (0, 0, 255)
 
 
 def _majority(folder: Path) -> bytes:
-    paintings = np.stack([np.asarray(Photo(path).rgb()) for path in walk_photos(folder)])
+    paintings = np.stack(
+        [np.asarray(Photo(path).pixels())[..., :3] for path in walk_photos(folder)]
+    )
     painted = (paintings == _RED).all(axis=-1) | (paintings == _BLUE).all(axis=-1)
     return encode(Image.fromarray(painted.mean(axis=0) > 0.5), "PNG")
 

@@ -14,7 +14,7 @@ from sos_tf.evaluation.boxes import Comparison, box_metrics
 from sos_tf.evaluation.counts import count_metrics
 from sos_tf.evaluation.maps import MapMetrics
 from sos_tf.files import walk_photos
-from sos_tf.images import Photo
+from sos_tf.images import Photo, read_map
 from sos_tf.inference.predictor import Model
 
 Results = dict[str, Any]
@@ -80,8 +80,7 @@ def evaluate_maps(folder: Path, items: Iterable[Item], on_error: Callable[[str],
         if file is None:
             raise DataError(f"no map in {folder}")
         size = Photo(item.image).size
-        levels = np.asarray(Photo(file).rgb(size).convert("L"), np.float32)
-        maps.add(levels / 255, item.read_mask(size))
+        maps.add(read_map(file, size), item.read_mask(size))
 
     failed = _each(items, score, on_error)
     if not maps.photos:

@@ -44,7 +44,7 @@ def refine(small: np.ndarray, photo: Photo) -> np.ndarray:
     alpha = np.zeros((height, width), np.uint8)
     if small.max() < 0.5:
         return alpha
-    image, size = photo.rgb(), fit_within(photo.size, _WORKING_SIDE)
+    image, size = photo.rgb(managed=False), fit_within(photo.size, _WORKING_SIDE)
     guide = np.asarray(image.resize(size, Image.Resampling.BOX), np.float32).transpose(2, 0, 1)
     planes = _coefficients(np.ascontiguousarray(guide / 255), _resized(small, size))
     layers = [Image.fromarray(plane) for plane in planes]

@@ -40,7 +40,7 @@ def _object_ids(prediction: Prediction) -> Image.Image:
 def cutout(prediction: Prediction) -> Image.Image:
     """The subject on transparency. What is cut away is blanked, not merely hidden."""
     assert prediction.alpha is not None
-    image, alpha = prediction.photo.rgb(), Image.fromarray(prediction.alpha)
+    image, alpha = prediction.photo.pixels(), Image.fromarray(prediction.alpha)
     image.paste(0, mask=Image.fromarray(prediction.alpha == 0))
     image.putalpha(alpha)
     return image
@@ -53,7 +53,7 @@ def _grey(levels: np.ndarray | None) -> Image.Image:
 
 def _crops(prediction: Prediction) -> list[Image.Image]:
     boxes = prediction.boxes or []
-    image = prediction.photo.rgb() if boxes else None
+    image = prediction.photo.pixels() if boxes else None
     return [image.crop(box[:4]) for box in boxes] if image else []
 
 
@@ -69,11 +69,13 @@ KINDS: dict[str, tuple[Callable[[Prediction], list[Image.Image]], str]] = {
 
 
 def as_file(image: Image.Image, prediction: Prediction) -> tuple[str, bytes]:
-    """A suffix and the content, with the photo's colour profile and no other metadata.
+    """A suffix and the content, with the picture's profile, the photo's dpi and no other metadata.
 
     Grey and transparent pictures are PNG, and so are those of a photo that was stored without loss.
     """
-    profile = None if image.mode in ("L", "P") else prediction.photo.icc_profile
+    profile = image.info.get("icc_profile") if image.mode in ("RGB", "RGBA") else None
+    dpi = prediction.photo.dpi
+    metadata = {"icc_profile": profile} | ({"dpi": dpi} if dpi else {})
     if image.mode == "RGB" and prediction.photo.is_lossy and max(image.size) <= 65500:
-        return ".jpg", encode(image, "JPEG", quality=95, icc_profile=profile)
-    return ".png", encode(image, "PNG", compress_level=1, icc_profile=profile)
+        return ".jpg", encode(image, "JPEG", quality=95, **metadata)
+    return ".png", encode(image, "PNG", compress_level=1, **metadata)

@@ -178,9 +178,14 @@ class Prediction:
 
     @functools.cached_property
     def alpha(self) -> np.ndarray | None:
-        """uint8 [height, width]: the mask with soft edges, which follow the full-size photo's."""
-        subject = self.subject
-        return None if subject is None else refine(subject, self.photo)
+        """uint8 [height, width]: the mask with soft edges, which follow the full-size photo's.
+
+        No pixel is more opaque than it is in the photo.
+        """
+        if (subject := self.subject) is None:
+            return None
+        alpha, opacity = refine(subject, self.photo), self.photo.opacity()
+        return alpha if opacity is None else np.minimum(alpha, opacity)
 
     def crop_box(self, aspect: float, margin: float | None = None) -> Window | None:
         """xmin, ymin, xmax, ymax of the crop that best keeps the objects.
@@ -195,4 +200,7 @@ class Prediction:
     @functools.cached_property
     def mask(self) -> np.ndarray | None:
         """bool [height, width]; empty when the count is 0."""
-        return None if self.alpha is None else self.alpha > 127
+        if self.alpha is None:
+            return None
+        top = self.alpha.max()  # Below half only for a subject that is translucent all over.
+        return self.alpha > (127 if top > 127 else top // 2)

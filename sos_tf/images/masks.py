@@ -1,0 +1,74 @@
+"""Masks and maps. Their levels are data, so no colour management touches them."""
+
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from sos_tf.errors import ImageError
+from sos_tf.images.limits import MAX_PIXELS, Size
+from sos_tf.images.stored import Stored, as_image_error
+
+_MAX_COLOURS = 64  # A colour mask with more has soft edges or noise, and is cut at half.
+_MAX_ID = 20  # In a mask that also holds 255.
+_VOID, _VOID_COLOUR = 255, (224, 224, 192)  # PASCAL VOC's "neither object nor background".
+_TWELFTHS = np.rint(np.linspace(0, 255, 13) + 1e-6)  # PASCAL-S's shares of twelve people.
+
+
+def read_map(source: Path | bytes, size: Size) -> np.ndarray:
+    """A float32 [height, width] saliency map in 0..1, resized to `size`."""
+    with as_image_error():
+        grey = Stored(source, MAX_PIXELS).eight_bit().convert("L")
+    return np.asarray(grey.resize(size, Image.Resampling.BILINEAR), np.float32) / 255
+
+
+def read_mask(source: Path | bytes) -> np.ndarray:
+    """A bool [height, width] mask from grey levels, ids, colours or alpha."""
+    with as_image_error():
+        stored = Stored(source, MAX_PIXELS)
+        image, exact = stored.decode(), stored.format != "JPEG"
+        if image.mode == "F":
+            values = np.asarray(image)
+            return _from_grey(np.rint(values * (255 if values.max() <= 1 else 1)), exact)
+        if image.mode.startswith("I") or (image.mode == "L" and not image.has_transparency_data):
+            return _from_grey(np.asarray(image), exact)
+        rgba = np.asarray(image.convert("RGBA"))
+    colours, alpha = rgba[..., :3], rgba[..., 3]
+    visible = alpha > alpha.max() // 2
+    if visible.all():
+        return _from_colours(colours, exact)
+    # The background is what there is more of: transparency, or visible black beside a colour.
+    black = visible & ~colours.any(axis=-1)
+    if (~visible).sum() < black.sum() < visible.sum():
+        return _from_colours(colours * visible[..., None], exact)
+    return visible
+
+
+def _from_colours(colours: np.ndarray, exact: bool) -> np.ndarray:
+    levels = colours.max(axis=-1)
+    if (levels == colours.min(axis=-1)).all():
+        return _from_grey(levels, exact)
+    few = Image.fromarray(np.ascontiguousarray(colours)).getcolors(_MAX_COLOURS)
+    if few and exact and not levels.all():
+        return (levels > 0) & (colours != _VOID_COLOUR).any(axis=-1)
+    if levels.min() >= 128 and np.ptp(colours, axis=(0, 1)).max() >= 64:
+        raise ImageError("its colours have no black, so the background is not known")
+    return levels > (127 if levels.all() else levels.max() // 2)
+
+
+def _from_grey(levels: np.ndarray, exact: bool) -> np.ndarray:
+    top = int(levels.max())
+    half = 128 if top <= 255 else 32768
+    if top >= half:
+        marked, faint = levels >= half, (levels > 0) & (levels <= _MAX_ID)
+        if exact and top == _VOID and faint.sum() > marked.sum() and not levels.all():
+            return faint if np.isin(levels, [*range(_MAX_ID + 1), _VOID]).all() else marked
+        return marked
+    if not exact:
+        return levels > top // 2
+    used = np.unique(levels)
+    if len(used) > 2 and np.isin(used, _TWELFTHS).all():
+        return levels >= half
+    if len(used) > 1 and used[0] > 0:
+        raise ImageError(f"its ids run from {used[0]:g} to {top}, with no 0 for the background")
+    return levels > 0
