@@ -34,11 +34,13 @@ _UPRIGHTING = {
 
 @contextlib.contextmanager
 def as_image_error() -> Iterator[None]:
-    """Gives whatever a decoder raises as an ImageError. A lack of memory is no fault of a file."""
+    """Gives whatever a decoder raises as an ImageError."""
     try:
         yield
-    except (ImageError, MemoryError):
+    except ImageError:
         raise
+    except MemoryError:
+        raise ImageError("not enough memory to decode it") from None
     except Exception as error:  # Decoders raise many kinds.
         cause = getattr(error, "strerror", None) or f"damaged or truncated ({str(error).strip()})"
         raise ImageError(cause) from error

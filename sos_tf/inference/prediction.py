@@ -50,7 +50,7 @@ class SalientObject:
     @functools.cached_property
     def mask(self) -> np.ndarray:
         """bool [height, width]: its part of the prediction's mask, which no other object has."""
-        return self.alpha > 127
+        return self._prediction.mask & (self._prediction._owners == self._number)
 
 
 class Prediction:
