@@ -1,7 +1,7 @@
 """The TFDS builder base that turns items into records, and the builder for a user's folder."""
 
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ import tensorflow_datasets as tfds
 from PIL import Image
 
 from sos_tf.data.items import LABELS, Item
-from sos_tf.errors import ImageError
+from sos_tf.errors import DataError, ImageError
 from sos_tf.geometry import blobs
 from sos_tf.images import Photo, encode, fit_within
 from sos_tf.objects import Objects
@@ -47,14 +47,18 @@ class ItemBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # t
             for split in sorted({item.split for item in items})
         }
 
-    def _generate_examples(self, items: Iterable[Item]) -> Iterator[tuple[str, dict[str, Any]]]:
+    def _generate_examples(self, items: list[Item]) -> Iterator[tuple[str, dict[str, Any]]]:
+        left_out = 0
         for item in items:
             try:
                 example = self._example(item)
             except ImageError as error:
                 _log.warning("Left out %s: %s", item.name, error)
+                left_out += 1
             else:
                 yield example["name"], example
+        if left_out == len(items):
+            raise DataError(f"No photo of the {items[0].split} split can be read.")
 
     def _example(self, item: Item) -> dict[str, Any]:
         photo = Photo(item.image)
@@ -70,7 +74,9 @@ class ItemBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # t
         example: dict[str, Any] = {"name": name, "image": image}
         if "count" in self.labels:
             example["count"] = -1 if item.count is None else item.count
-        if "mask" in self.labels:
+        if "mask" in self.labels and item.mask is None:
+            example |= {"mask": b"", "blobs": []}  # TFDS has no missing values.
+        elif "mask" in self.labels:
             mask = Image.fromarray(item.read_mask(photo.size)).resize(size)
             example["mask"] = encode(mask, "PNG", compress_level=1)
             example["blobs"] = _tfds_boxes(blobs(np.asarray(mask.convert("L")) > 0))

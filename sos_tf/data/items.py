@@ -32,7 +32,8 @@ class Item:
 
     def read_mask(self, photo_size: Size) -> np.ndarray:
         """The mask, checked against the size of its photo."""
-        assert self.mask is not None
+        if self.mask is None:
+            raise DataError(f"{self.name} has no mask.")
         name = self.mask if isinstance(self.mask, Path) else f"The mask of {self.name}"
         try:
             mask = read_mask(self.mask)
@@ -50,10 +51,35 @@ def objects_in(
     photo: Path, boxes: Sequence[Sequence[float]], categories: Sequence[str] = ()
 ) -> Objects:
     """The objects of boxes in a photo's pixels, with the maxima exclusive."""
+    size = size_of(photo)
+    return Objects.from_pixels(boxes, size, categories) if size else Objects()
+
+
+def size_of(photo: Path) -> Size | None:
+    """None if it cannot be read. Whoever needs its pixels names it, and goes on with the others."""
     try:
-        return Objects.from_pixels(boxes, Photo(photo).size, categories)
-    except ImageError:  # Whoever reads its pixels names the photo, and goes on with the others.
-        return Objects()
+        return Photo(photo).size
+    except ImageError:
+        return None
+
+
+def box_fault(box: Sequence[float], size: Size) -> str | None:
+    """What is wrong with a box in pixels. One that is just over the photo's edge is sound.
+
+    >>> box_fault((0.1, 0.2, 0.5, 0.9), (40, 30))
+    'the box 0.1, 0.2, 0.5, 0.9 is in 0..1, not in pixels'
+    """
+    xmin, ymin, xmax, ymax = box
+    (width, height), slack = size, max(2, max(size) / 100)
+    name = f"the box {', '.join(f'{corner:g}' for corner in box)}"
+    if not (xmin < xmax and ymin < ymax):
+        return f"{name} is empty"
+    if max(box) < 2 < max(size):
+        return f"{name} is in 0..1, not in pixels"
+    overshoot = max(-xmin, -ymin, xmax - width, ymax - height)
+    if overshoot > slack or xmin >= width or ymin >= height or min(xmax, ymax) <= 0:
+        return f"{name} is not within the photo, which a viewer shows as {width}x{height}"
+    return None
 
 
 def photo_key(name: str) -> str:

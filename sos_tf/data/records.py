@@ -50,7 +50,7 @@ class Record:
         """The record with its pixels, as a folder would list it."""
         features = tf.train.Example.FromString(self.read()).features.feature
         image = features["image"].bytes_list.value[0]
-        mask = next(iter(features["mask"].bytes_list.value), None)
+        mask = next(iter(features["mask"].bytes_list.value), None) or None
         return Item(self.name, image, self.split, self.count, mask, self.objects)
 
 
@@ -80,7 +80,7 @@ def _scan(split: str, path: str) -> Iterator[Record]:
                 checksum=zlib.crc32(b"".join(texts["image"] + texts.get("mask", []))),
                 count=count if count >= 0 else None,
                 objects=objects if objects or count <= 0 else None,
-                blobs=_objects(features["blobs"]) if "mask" in features else None,
+                blobs=_objects(features["blobs"]) if any(texts.get("mask", [])) else None,
             )
 
 

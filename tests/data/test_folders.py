@@ -30,6 +30,7 @@ def labels(folder, text):
     "text",
     [
         CLEAN,
+        'Note,Image,Count?,Split\n"two dogs,\n5"" tall, 2",a.jpg,1,\n"big" one,é b.jpg,4,test\n',
         "\ufeffImage;COUNT;Split\r\nimages\\a.jpg;1,0;Train\r\n;;\r\n\r\né b.jpg;4+;TEST\r\n",
         'My photos\n\nsplit\tnote\tcount\timage\n\tx\t 1 \ta.jpg\ntest\t\t7\t"e\u0301 b.jpg"\n',
     ],
@@ -47,6 +48,10 @@ def test_spreadsheet_files_give_the_same_set(folder, text):
         (CLEAN.replace("test", "later"), "line 3: the split 'later'"),
         (CLEAN + "a.jpg,2,train\n", "line 4: a.jpg is listed earlier"),
         ("image,count\na.jpg,1,5\n", "line 2: more cells"),
+        ('image,count,note\na.jpg,1,"big\né b.jpg,2,\n', "line 2: a quote"),
+        ('image,count,note\na.jpg,1,"big\né b.jpg,2,5"\n', "line 2: a quote"),
+        ('image,count,"note\na.jpg,1,\né b.jpg,2,\n', "in the header: a quote"),
+        pytest.param('image;count\n"' + "a.jpg;1\n" * 20000, "line 2: a quote", id="long"),
         ("file,n\na.jpg,1\n", "needs a header row"),
         (CLEAN.encode("cp1252"), "not UTF-8"),
     ],
@@ -77,6 +82,65 @@ def test_sub_folders_named_by_count(tmp_path):
         list_folder(tmp_path)
 
 
+def test_splits_beside_other_folders(tmp_path, caplog):
+    for name in ("train/1/a.jpg", "Test/2/b.jpg", "runs/1/composites.png"):
+        write_photo(tmp_path / name)
+    (tmp_path / "notes").mkdir()
+    assert [(i.count, i.split) for i in list_folder(tmp_path)] == [(2, "test"), (1, "train")]
+    assert "left out runs, as in no split" in caplog.text
+
+
+def test_a_folder_of_scenes_may_hold_one_of_trains(tmp_path):
+    for name in ("train/a.jpg", "beach/b.jpg"):
+        write_photo(tmp_path / name)
+    assert [item.name for item in list_folder(tmp_path)] == ["beach/b.jpg", "train/a.jpg"]
+
+
+def test_splits_within_images(tmp_path):
+    for name in ("images/train/a.jpg", "images/val/a.jpg", "masks/train/a.png", "masks/val/a.png"):
+        write_photo(tmp_path / name)
+    assert [item.split for item in list_folder(tmp_path)] == ["train", "validation"]
+    found = labels(tmp_path, "image,count\ntrain/a.jpg,1\nval/a.jpg,2\n")
+    assert [split for _, _, split in found] == ["train", "validation"]
+
+
+def test_a_table_in_train_holds_photos_out(tmp_path):
+    for name in ("a.jpg", "é b.jpg"):
+        write_photo(tmp_path / "train" / "images" / name)
+    labels(tmp_path / "train", CLEAN)
+    assert [item.split for item in list_folder(tmp_path)] == ["train", "test"]
+
+
+def test_masks_beside_a_table(folder):
+    mask = write_photo(folder / "masks" / "a_mask.png")
+    with pytest.raises(DataError, match="no mask for images/é b"):
+        labels(folder, CLEAN)
+    labels(folder, CLEAN.replace(",4,", ",0,"))
+    assert [(item.count, item.mask) for item in list_folder(folder)] == [(1, mask), (0, None)]
+
+
+def test_one_mask_for_two_photos_is_named(tmp_path):
+    for name in ("images/a.jpg", "images/a.png", "masks/a.png"):
+        write_photo(tmp_path / name)
+    with pytest.raises(DataError, match=r"mask of a\.jpg or of a\.png"):
+        list_folder(tmp_path)
+
+
+def test_splits_may_have_different_labels(tmp_path):
+    for name in ("train/images/a.jpg", "train/masks/a.png", "val/2/b.jpg"):
+        write_photo(tmp_path / name)
+    masked, counted = list_records(prepare(str(tmp_path)))
+    assert (masked.item().labels, len(masked.blobs)) == (("mask",), 1)
+    assert (counted.item().labels, counted.count, counted.blobs) == (("count",), 2, None)
+
+
+def test_a_split_with_no_readable_photo_is_named(tmp_path):
+    write_photo(tmp_path / "train/1/a.jpg")
+    write_photo(tmp_path / "test/1/a.jpg").write_bytes(b"")
+    with pytest.raises(DataError, match="No photo of the test split"):
+        prepare(str(tmp_path))
+
+
 def test_a_missing_mask_or_one_of_another_size_is_named(folder):
     write_photo(folder / "masks" / "a.png")
     with pytest.raises(DataError, match="no mask for é b"):
@@ -97,6 +161,9 @@ def test_voc_boxes(tmp_path):
     (item,) = list_folder(tmp_path)
     assert item.objects.pixel_boxes((40, 30)).tolist() == [[0, 2, 20, 30]]
     assert item.objects.categories == ("cat",)
+    write_photo(tmp_path / "JPEGImages" / "1.jpg", size=(30, 20))
+    with pytest.raises(DataError, match=r"1\.xml: the box 0, 2, 20, 30 is not within"):
+        list_folder(tmp_path)
 
 
 def test_building_normalises_photos_and_leaves_out_damaged_ones(tmp_path):
