@@ -105,7 +105,7 @@ def _png(content: tf.Tensor) -> list[tf.Tensor]:
     whole = _has(content, 12, b"IHDR") & (data < end) & (end < _length(content))
     height, width = _number(content, 20, 4), _number(content, 16, 4)
     within_libpng = tf.maximum(height, width) <= 1_000_000
-    return [whole & within_libpng, height, width, tf.where(exif < data, exif + 4, end)]
+    return [whole & within_libpng, height, width, exif + 4]
 
 
 def png_has_alpha(content: tf.Tensor) -> tf.Tensor:
