@@ -47,7 +47,7 @@ class Recipe:
     model: str = _flag(
         "inception_v1", "inception_v1, vgg16_fcn, glance, glance_fine or glance_mobile."
     )
-    backbone: str = _flag("", "googlenet, vgg16, mobilenet_v3, dinov2_small, tiny; or the model's.")
+    backbone: str = _flag("", "Such as googlenet, mobilenet_v3 or tiny. Default: the model's.")
     input_size: int = _flag(0, "Side of the square input. 0: the model's own.")
     weights: str = _flag("", "A file of the backbone's pretrained weights, in place of a download.")
     init: str = _flag("", "Start from this trained model: a bundled name, run folder or .keras.")

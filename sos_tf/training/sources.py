@@ -199,13 +199,10 @@ class Sources:
 
     @functools.cached_property
     def _boxes(self) -> list[Sample]:
-        records = self._training("boxes")
-        found = list(map(labels.by_prominence, records))
-        samples = [sample for sample in found if sample and sample.most]
-        if self._recipe.teacher:
-            samples += [Sample(r, 0, MANY) for r, s in zip(records, found, strict=True) if not s]
+        clear = list(filter(None, map(labels.by_prominence, self._training("boxes"))))
+        samples = [sample for sample in clear if sample.most]
         # A subject of a kind that has no boxes, such as a tower, would pass for none.
-        empty = self._vetted([sample.record for sample in found if sample and not sample.most], 0)
+        empty = self._vetted([sample.record for sample in clear if not sample.most], 0)
         return self._completed(samples) + [labels.counted(record, 0) for record in empty]
 
     @functools.cached_property
