@@ -16,6 +16,7 @@ COMMANDS = {
     "index": "Index a folder for search, or bring its index up to date",
     "search": 'Find photos like "two dogs" in an indexed folder',
     "tag": "Teach an index a word of your own from example photos",
+    "duplicates": "List groups of near-identical photos in a folder",
     "train": "Train a model from a flagfile",
     "evaluate": "Score a model, or a folder of maps, on a data set",
     "export": "Write a SavedModel or a TFLite file",
