@@ -3,46 +3,76 @@
 import argparse
 import itertools
 import json
+from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sos_tf.cli import options
+from sos_tf.cli import index_options, options
 from sos_tf.cli.terminal import complain, printable
+from sos_tf.errors import UsageError
 
 if TYPE_CHECKING:
+    from sos_tf.search.library import Library
     from sos_tf.search.ranking import Hit
+    from sos_tf.search.scorers import Scorer
+
+_Wanted = tuple[tuple[int, ...], list["Scorer"]]  # The counts, and what scores the rest.
 
 
 def _parse(arguments: list[str]) -> argparse.Namespace:
     parser = options.parser_for("search")
     add = parser.add_argument
-    add("query", nargs="?", default="", metavar="QUERY", help='as in "two dogs", "cats" or "3"')
-    options.add_index_options(parser)
+    add("query", nargs="?", default="", metavar="QUERY", help='as in "two dogs", "sunset" or "3"')
+    index_options.add_index_options(parser, reads_only=True)
     add("--like", type=options.path, help="an example photo in place of the noun")
     add("--top", type=options.positive, default=20)
     add("--format", choices=("table", "jsonl", "paths"), default="table")
     add("--null", action="store_true", help="print paths ended by NUL, for xargs -0")
     add("--report", type=options.html_file, help="write one HTML page of thumbnails")
-    return parser.parse_intermixed_args(arguments)
+    chosen = parser.parse_intermixed_args(arguments)
+    if chosen.like and chosen.query and not chosen.folder and options.path(chosen.query).is_dir():
+        chosen.query, chosen.folder = "", options.path(chosen.query)
+    chosen.folder = chosen.folder or Path()
+    return chosen
+
+
+def _by_example(chosen: argparse.Namespace, library: "Library") -> _Wanted:
+    from sos_tf.search import makers, queries, scorers
+
+    counts, noun = queries.split_count(chosen.query)
+    if noun:
+        raise UsageError(f"--like takes the noun's place. Leave out {noun!r}.")
+    model, _ = index_options.load_model(chosen, library)
+    makers.check_model(library.store, model)
+    return counts, [scorers.Likeness(model.predict(chosen.like).outputs["embedding"])]
+
+
+def _by_words(chosen: argparse.Namespace, library: "Library") -> _Wanted:
+    from sos_tf.search import queries, ranking
+
+    own_tags = library.store.own_tags()
+    query = queries.parse(chosen.query, own_tags)
+    scorers = ranking.scorers_for(library.store, query)
+    if query.words and not scorers:
+        nearest = ", ".join(queries.nearest_words(query.words, own_tags))
+        raise UsageError(
+            f"{query.words!r} is not a known word{nearest and f' (the nearest: {nearest})'}. "
+            f"To search in any words, run: {index_options.index_command(chosen, '--text')}"
+        )
+    return query.counts, scorers
 
 
 def _search(chosen: argparse.Namespace) -> list["Hit"]:
-    from sos_tf.errors import UsageError
-    from sos_tf.search import queries, ranking
-    from sos_tf.search.store import open_store
+    from sos_tf.search import makers, ranking
+    from sos_tf.search.library import open_library
 
-    with open_store(chosen.folder, chosen.index) as store:
-        if chosen.like:
-            from sos_tf.search.indexing import check_model
-
-            counts, noun = queries.split_count(chosen.query)
-            if noun:
-                raise UsageError(f"--like takes the noun's place. Leave out {noun!r}.")
-            model = options.load_model(chosen)
-            check_model(store, model)
-            query, like = queries.Query(counts, None), model.predict(chosen.like).embedding
-        else:
-            query, like = queries.parse(chosen.query, store.own_tags()), None
-        return list(itertools.islice(ranking.ranked(store, chosen.folder, query, like), chosen.top))
+    with open_library(chosen.folder, chosen.index, create=not chosen.no_update) as library:
+        counts, scorers = (_by_example if chosen.like else _by_words)(chosen, library)
+        index_options.refresh(chosen, library)
+        space = makers.text_space(library.store)
+        if space and (lacking := library.store.count_lacking(space, library.under)):
+            again = index_options.index_command(chosen)
+            complain(f"The text model has yet to see {lacking} of the photos. Run `{again}`.")
+        return list(itertools.islice(ranking.ranked(library, counts, scorers), chosen.top))
 
 
 def _write_report(chosen: argparse.Namespace, hits: list["Hit"]) -> bool:
@@ -71,7 +101,7 @@ def run(arguments: list[str]) -> int:
     hits = _search(chosen)
     format = "paths" if chosen.null else chosen.format
     if not hits:
-        complain("No photo in the index resembles that.")
+        complain("No photo matches that.")
     elif format == "table":
         say("score  count  path")
     for hit in hits:

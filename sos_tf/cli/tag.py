@@ -1,6 +1,6 @@
 """sos-tf tag"""
 
-from sos_tf.cli import options
+from sos_tf.cli import index_options, options
 from sos_tf.cli.terminal import complain, printable
 
 
@@ -11,10 +11,10 @@ def run(arguments: list[str]) -> int:
     parser.add_argument(
         "examples", type=options.path, metavar="EXAMPLES", help="a folder of photos"
     )
-    options.add_index_options(parser)
+    index_options.add_index_options(parser)
     chosen = parser.parse_args(arguments)
-    from sos_tf.search.indexing import teach
-    from sos_tf.search.store import open_store
+    from sos_tf.search.library import open_library
+    from sos_tf.search.teaching import teach
 
     problems: list[str] = []
 
@@ -22,7 +22,8 @@ def run(arguments: list[str]) -> int:
         problems.append(problem)
         complain(problem)
 
-    with open_store(chosen.folder, chosen.index) as store:
-        taught = teach(store, chosen.word, chosen.examples, options.load_model(chosen), report)
+    with open_library(chosen.folder, chosen.index) as library:
+        model, _ = index_options.load_model(chosen, library)
+        taught = teach(library.store, chosen.word, chosen.examples, model, report)
     print(f"{printable(chosen.word)}: {taught} examples")
     return int(bool(problems))

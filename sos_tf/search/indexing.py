@@ -1,149 +1,181 @@
-"""Brings an index up to date with its folder, and adds a user's own tags."""
+"""Brings an index up to date with its folder."""
 
 import collections
-import hashlib
-import os
+import functools
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
+import numpy as np
 import tqdm
 
-from sos_tf.errors import DataError, UsageError
+from sos_tf.errors import DataError, ImageError
 from sos_tf.files import walk_photos
+from sos_tf.images import Photo
+from sos_tf.inference.prediction import Prediction
 from sos_tf.inference.predictor import Model
-from sos_tf.search import queries, tags
-from sos_tf.search.store import EMBEDDING, SCORES, Store
+from sos_tf.parallel import ordered_map
+from sos_tf.search import makers
+from sos_tf.search.library import Library, digest_of
+from sos_tf.search.store import GLANCE, Content
 
 OnError = Callable[[str], None]
 _COMMIT_SECONDS = 1.0  # The most work that a kill can cost.
 
 
-def check_model(store: Store, model: Model) -> None:
-    """Raises a UsageError unless the model's embedding is the one that the tag bank is in."""
-    model.require("embedding")
-    probe = model.predict(tags.PROBE.read_bytes()).outputs["embedding"]
-    if probe.shape != store.bank.probe.shape or probe @ store.bank.probe < 0.9:
-        raise UsageError("Search needs glance, or a model trained on its frozen backbone.")
+class _Found(NamedTuple):
+    path: Path
+    stamp: str
+    digest: bytes
 
 
-def update(
-    store: Store, folder: Path, model: Model, on_error: OnError, rebuild: bool = False
-) -> collections.Counter[str]:
-    """Returns how many photos were "unchanged", "moved", "indexed", "removed" and "failed"."""
-    if rebuild or store.setting("model") is None:
-        check_model(store, model)
-        with store.db:
-            store.db.execute("DELETE FROM photos")
-            store.set("model", model.fingerprint)
-    elif store.setting("model") != model.fingerprint:
-        raise UsageError(
-            "Another model made this index. Name it with --model, or start again with --rebuild."
-        )
-    scan = _Scan(store, folder, model, on_error)
-    with store.db:
-        scan.run()
-    return scan.tally
+class Update:
+    """One pass over a folder. Making it only looks; `run` changes the index.
 
+    Raises:
+        DataError: The folder shows none of its photos, as when its drive is not mounted.
+    """
 
-class _Scan:
-    def __init__(self, store: Store, folder: Path, model: Model, on_error: OnError) -> None:
-        self._store, self._db, self._folder, self._model = store, store.db, folder, model
-        self._on_error = on_error
-        self._stale: dict[bytes, str] = dict(store.db.execute("SELECT path, stamp FROM photos"))
-        self._found_again: set[bytes] = set()
+    def __init__(self, library: Library, on_error: OnError) -> None:
+        self._library, self._store, self._on_error = library, library.store, on_error
+        self._listed = self._store.files(library.under)
+        self._unseen = {key for key, file in self._listed.items() if not file.gone}
+        self._digests: set[bytes] = set()  # Of the files that turned up under a new name.
+        self._writes: list[Callable[[], None]] = []
+        self._committed = time.monotonic()
+        self._embed: Callable[[Photo], np.ndarray] | None = None
         self.tally: collections.Counter[str] = collections.Counter()
+        expected = len(self._unseen)
+        self._stamps = dict(self._walk())
+        if expected and not self._stamps:
+            raise DataError(
+                f"{library.folder} shows none of its {expected} photos. Is its drive mounted? "
+                "The index is as it was."
+            )
 
-    def run(self) -> None:
-        """Moves are settled before anything is removed or replaced, so none is indexed twice."""
-        unknown = [file for path in self._walk() if (file := self._recognise(path))]
-        removed = (
-            self._stale.keys() - self._found_again - {self._key(path) for path, _, _ in unknown}
-        )
-        self.tally["removed"] = len(removed)
-        self._db.executemany("DELETE FROM photos WHERE path = ?", [[key] for key in self._stale])
-        predictions = self._model.predict_many(path for path, _, _ in unknown)
-        shown = tqdm.tqdm(unknown, unit=" photos", delay=1, disable=None)
-        committed = time.monotonic()
-        for (path, stamp, digest), prediction in zip(shown, predictions, strict=True):
-            if prediction.error:
-                self._fail(str(prediction.error))
-                continue
-            embedding = prediction.outputs["embedding"].astype(EMBEDDING)
-            scores = prediction.outputs["scores"].astype(SCORES)
-            arrays = (scores, self._store.bank.neighbours(embedding[None]), embedding)
-            self._put(path, stamp, digest, [array.tobytes() for array in arrays], "indexed")
-            if time.monotonic() - committed > _COMMIT_SECONDS:
-                self._db.commit()
-                committed = time.monotonic()
+    def run(self, model: Model, recount: bool = True) -> collections.Counter[str]:
+        """Returns how many photos were "unchanged", "moved", "indexed", "removed" and "failed".
 
-    def _walk(self) -> Iterator[Path]:
+        Without `recount`, photos keep the counts of an earlier model, and are "outdated" as well.
+        """
+        self._model, self._recount = model, recount
+        self._models, self._text_space = self._store.models(), makers.text_space(self._store)
+        self._with_text = self._store.embedded(self._text_space)
+        waiting: collections.deque[_Found] = collections.deque()
+
+        def paths() -> Iterator[Path]:
+            for found in self._unknown():
+                waiting.append(found)
+                yield found.path
+
+        try:
+            pairs = ((p, waiting.popleft()) for p in model.predict_many(paths()))
+            for found, result in ordered_map(self._describe, pairs, model.workers):
+                self._record(found, result)
+        finally:
+            self._commit()
+        self._settle_unseen()
+        return self.tally
+
+    def _walk(self) -> Iterator[tuple[Path, str]]:
         def unlisted(error: OSError) -> None:  # What cannot be listed may still be there.
             self._fail(f"{error.filename}: {error.strerror}")
-            for key in [
-                k
-                for k in self._stale
-                if (self._folder / os.fsdecode(k)).is_relative_to(error.filename)
-            ]:
-                del self._stale[key]
+            key = self._library.key(Path(error.filename))
+            self._unseen -= {other for other in self._unseen if other.startswith(key + b"/")}
 
-        return walk_photos(self._folder, on_error=unlisted)
+        for path in walk_photos(self._library.folder, on_error=unlisted):
+            self._unseen.discard(self._library.key(path))
+            try:
+                status = path.stat()
+            except OSError as error:
+                self._fail(f"{path}: {error.strerror}")
+            else:
+                yield path, f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
 
-    def _recognise(self, path: Path) -> tuple[Path, str, bytes] | None:
-        """Settles a file that the index already knows. Otherwise returns it, stamp and digest."""
-        key = self._key(path)
+    def _unknown(self) -> Iterator[_Found]:
+        """Settles the files whose photos are known, and yields the rest."""
+        changed = []
+        for path, stamp in self._stamps.items():
+            file = self._listed.get(self._library.key(path))
+            if file and file.stamp == stamp and self._is_known(file.digest):
+                self._keep(_Found(path, stamp, file.digest))
+            else:
+                changed.append(path)
+        for path in tqdm.tqdm(changed, "Indexing", unit=" photos", delay=1, disable=None):
+            try:
+                found = _Found(path, self._stamps[path], digest_of(path))
+            except OSError as error:
+                self._fail(f"{path}: {error.strerror}")
+                continue
+            if self._is_known(found.digest):
+                self._keep(found)
+                continue
+            if self._text_space and not self._embed:  # Loaded only once there is work for it.
+                threads = self._model.threads // self._model.workers
+                self._embed = makers.text_model(self._store).photo_embedder(threads)
+            yield found
+
+    def _is_known(self, digest: bytes) -> bool:
+        model = self._models.get(digest)
+        counted = model == self._model.fingerprint or (model is not None and not self._recount)
+        return counted and (not self._text_space or digest in self._with_text)
+
+    def _keep(self, found: _Found) -> None:
+        key = self._library.key(found.path)
+        file = self._listed.get(key)
+        self.tally["unchanged" if file and file.digest == found.digest else "moved"] += 1
+        self.tally["outdated"] += self._models[found.digest] != self._model.fingerprint
+        if file != (found.stamp, found.digest, False):
+            self._list(found)
+
+    def _describe(self, pair: tuple[Prediction, _Found]) -> tuple[_Found, Content | ImageError]:
+        prediction, found = pair
         try:
-            status = path.stat()
-            stamp = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
-            if self._stale.get(key) == stamp:
-                del self._stale[key]
-                self.tally["unchanged"] += 1
-                return None
-            with path.open("rb") as file:
-                digest = hashlib.file_digest(file, "sha256").digest()[:16]
-        except OSError as error:
-            self._fail(f"{path}: {error.strerror}")
-            return None
-        query = "SELECT path, scores, neighbours, embedding FROM photos WHERE digest = ?"
-        if not (twin := self._db.execute(query, [digest]).fetchone()):
-            return path, stamp, digest
-        self._stale.pop(key, None)
-        self._found_again.add(twin[0])
-        self._put(path, stamp, digest, twin[1:], "unchanged" if twin[0] == key else "moved")
-        return None
+            embeddings = {GLANCE: prediction.outputs["embedding"]}
+            anew = not self._models.get(found.digest) or found.digest not in self._with_text
+            if self._embed and anew:
+                embeddings[self._text_space] = self._embed(prediction.photo)
+        except ImageError as error:
+            return found, error
+        model, scores = self._model.fingerprint, prediction.outputs["scores"]
+        neighbours = self._store.bank.neighbours(embeddings[GLANCE][None])
+        return found, Content(found.digest, model, scores, neighbours, embeddings)
 
-    def _key(self, path: Path) -> bytes:
-        return os.fsencode("/".join(path.parts[len(self._folder.parts) :]))
+    def _record(self, found: _Found, result: Content | ImageError) -> None:
+        if isinstance(result, Content):
+            self.tally["indexed"] += 1
+            self._writes.append(functools.partial(self._store.put_content, result))
+            self._list(found)
+            return
+        self._fail(f"{found.path}: {result.cause}")
+        key = self._library.key(found.path)
+        if (file := self._listed.get(key)) and file.digest != found.digest and not file.gone:
+            self._writes.append(functools.partial(self._store.mark_gone, [key]))
 
-    def _put(
-        self, path: Path, stamp: str, digest: bytes, blobs: Sequence[bytes], kind: str
-    ) -> None:
-        row = [self._key(path), stamp, digest, *blobs]
-        self._db.execute("REPLACE INTO photos VALUES (NULL, ?, ?, ?, ?, ?, ?)", row)
-        self.tally[kind] += 1
+    def _list(self, found: _Found) -> None:
+        key = self._library.key(found.path)
+        self._digests.add(found.digest)
+        self._writes.append(functools.partial(self._store.put_file, key, found.stamp, found.digest))
+        if time.monotonic() - self._committed > _COMMIT_SECONDS:
+            self._commit()
+
+    def _commit(self) -> None:
+        """Writing in bursts leaves the index free for other processes most of the time."""
+        writes, self._writes = self._writes, []
+        with self._store.transaction():
+            for write in writes:
+                write()
+        self._committed = time.monotonic()
+
+    def _settle_unseen(self) -> None:
+        moved = {key for key in self._unseen if self._listed[key].digest in self._digests}
+        self.tally["removed"] = len(self._unseen - moved)
+        with self._store.transaction():
+            self._store.forget(moved)
+            self._store.mark_gone(self._unseen - moved)
+            self._store.drop_unlisted()
 
     def _fail(self, problem: str) -> None:
         self.tally["failed"] += 1
         self._on_error(problem)
-
-
-def teach(store: Store, word: str, examples: Path, model: Model, on_error: OnError) -> int:
-    """Makes the photos in `examples` the examples of `word`. Returns how many there are."""
-    tag = queries.normalized(word)
-    if not tag or queries.split_count(tag)[1] != tag:
-        raise UsageError(f"{word!r} cannot be a tag: it must be a word that is not a number.")
-    check_model(store, model)
-    rows = []
-    for prediction in model.predict_many(
-        walk_photos(examples) if examples.is_dir() else [examples]
-    ):
-        if prediction.error:
-            on_error(str(prediction.error))
-        else:
-            rows.append([tag, prediction.outputs["embedding"].astype(EMBEDDING).tobytes()])
-    if not rows:
-        raise DataError(f"{examples} holds no readable photos.")
-    with store.db:
-        store.db.execute("DELETE FROM examples WHERE tag = ?", [tag])
-        store.db.executemany("REPLACE INTO examples VALUES (?, ?)", rows)
-    return len(rows)

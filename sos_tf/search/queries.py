@@ -1,9 +1,10 @@
-"""Understands queries such as "two dogs"."""
+"""Understands queries such as "two dogs on a beach"."""
 
 import dataclasses
 import difflib
 import re
-from collections.abc import Collection
+import unicodedata
+from collections.abc import Collection, Mapping
 
 import inflection
 
@@ -11,68 +12,122 @@ from sos_tf.errors import UsageError
 from sos_tf.outputs import MANY
 from sos_tf.search.vocabulary import nouns
 
+ANY_COUNT = tuple(range(MANY + 1))
 _NUMBERS = {
-    0: "no|zero|nothing|none|empty",
-    1: "(?:an? )?single|one|an?",
-    2: "(?:an? )?(?:pair|couple)(?: of)?|two",
-    3: "(?:an? )?trio(?: of)?|three",
     MANY: "(?:an? )?(?:lots?|group|bunch|flock|herd|crowd|dozen)(?: of)?|(?:a )?few|many|several"
     "|four|five|six|seven|eight|nine|ten|eleven|twelve",
+    3: "(?:an? )?trio(?: of)?|three",
+    2: "(?:an? )?(?:pair|couple)(?: of)?|two",
+    1: "(?:an? )?single|one|an?",
+    0: "no|zero|nothing|none|empty",
+    None: r"\d{1,9}",
 }
 _ANYTHING = ("", "object", "thing", "subject", "item")
-_ANY_COUNT = tuple(range(1, MANY + 1))
+_PHOTOS = "(?:photo(?:graph)?|picture|pic|image|shot)s?"
+_FILLER = re.compile(
+    r"^(?:(?:show|find|search for|give)(?: me)? )?(?:(?:all|any|some|the|my) )*"
+    rf"(?:(?:an? )?{_PHOTOS} (?:of|with|showing) (?:(?:some|the|my) )?)?| {_PHOTOS}$"
+)
+_LINKS = frozenset(["a", "an", "the", "and", "at", "by", "for", "in", "of", "on", "to", "with"])
+_ODD_PLURALS = ("sheep", "fish", "deer", "cattle", "geese", "aircraft")
+_ADJECTIVES = 3  # The most words between a number and what it counts.
 
 
 @dataclasses.dataclass(frozen=True)
 class Query:
-    """The counts that match, and the tag; None for a count alone."""
+    """What a query asks for."""
 
     counts: tuple[int, ...]
-    tag: str | None
+    words: str  # Without the number. Empty for a count alone.
+    tag: str | None  # If the words are a bundled noun or one of the user's tags.
 
 
 def normalized(text: str) -> str:
     """Lower case, with single spaces in place of punctuation."""
-    return " ".join(re.findall(r"[^\W_]+\+?", text.casefold()))
+    return " ".join(re.findall(r"[^\W_]+\+?", unicodedata.normalize("NFC", text.casefold())))
 
 
 def split_count(text: str) -> tuple[tuple[int, ...], str]:
     """The counts that a query's start asks for, and the rest of it.
 
     >>> split_count("A pair of Horses"), split_count("3+ cats"), split_count("dogs")
-    (((2,), 'horses'), ((3, 4), 'cats'), ((1, 2, 3, 4), 'dogs'))
+    (((2,), 'horses'), ((3, 4), 'cats'), ((0, 1, 2, 3, 4), 'dogs'))
     """
     text = normalized(text)
-    for count, pattern in [*reversed(_NUMBERS.items()), (None, r"\d{1,9}")]:
+    for count, pattern in _NUMBERS.items():
         if match := re.fullmatch(rf"({pattern})(\+| or more)?(?: (.*))?", text):
             number = min(int(match[1]), MANY) if count is None else count
-            return tuple(range(number, MANY + 1)) if match[2] else (number,), match[3] or ""
-    return _ANY_COUNT, text
+            return ANY_COUNT[number:] if match[2] else (number,), match[3] or ""
+    return ANY_COUNT, text
 
 
 def parse(text: str, own_tags: Collection[str] = ()) -> Query:
     """A query's meaning. A user's own tags go before the bundled words."""
-    words = {word: name for name, noun in nouns().items() for word in noun.words}
-    words |= {tag: tag for tag in own_tags}
-    counts, rest = split_count(text)
-    if not normalized(text):
+    known = _known_words(own_tags)
+    if not (text := normalized(text)):
         raise UsageError('The query is empty. Try "two dogs".')
+    if not _lookup(split_count(text)[1], known):  # A tag may itself be "my photos".
+        text = _FILLER.sub("", text)
+    counts, rest = split_count(text)
     if inflection.singularize(rest) in _ANYTHING:
-        return Query(counts, None)
-    if counts == (0,):
+        return Query(ANY_COUNT[1:] if rest == text else counts, "", None)
+    tag = _lookup(rest, known)
+    if tag and counts == (0,) and not text.startswith("empty"):
         raise UsageError(f'Search cannot tell what a photo lacks. Try "no objects", or "{rest}".')
-    if tag := _lookup(rest, words):
-        return Query(counts, tag)
-    parts = [tag for part in rest.split() if (tag := _lookup(part, words))]
-    close = difflib.get_close_matches(inflection.singularize(rest), words, n=5, cutoff=0)
-    nearest = ", ".join(dict.fromkeys(parts + close))
-    raise UsageError(
-        f"{rest!r} is not a known word. The nearest are: {nearest}. "
-        "Use --like=PHOTO, or teach it with `sos-tf tag`."
-    )
+    if tag and counts != (0,):
+        may_be_scene = tag in own_tags and text in (f"a {rest}", f"an {rest}")
+        return Query(ANY_COUNT if may_be_scene else counts, rest, tag)
+    return _description(text.split())
 
 
-def _lookup(phrase: str, words: dict[str, str]) -> str | None:
+def nearest_words(words: str, own_tags: Collection[str] = ()) -> list[str]:
+    """Known words to offer in place of unknown ones."""
+    known = _known_words(own_tags)
+    parts = [tag for part in words.split() if (tag := _lookup(part, known))]
+    close = difflib.get_close_matches(inflection.singularize(words), known, cutoff=0.6)
+    return list(dict.fromkeys(parts + close))
+
+
+def _description(words: list[str]) -> Query:
+    """Free text. Its numbers add up, and "a" beside them adds one: "two cats and a dog"."""
+    kept: list[str] = []
+    numbers: list[tuple[int, ...]] = []
+    while words:
+        counts, rest = split_count(" ".join(words))
+        number = words[: len(words) - len(rest.split())]
+        is_name = kept and kept[-1] not in _LINKS and counts == (1,)  # As in "formula one".
+        if not is_name and _counts_things(number, counts, rest.split()):
+            numbers.append(counts)
+            words = rest.split()
+        kept.append(words.pop(0))
+    text = " ".join(kept)
+    singles = len(re.findall(r"^an? (?=.* and )| and an? ", text))
+    least = min(singles + sum(counts[0] for counts in numbers), MANY)
+    exact = all(len(counts) == 1 for counts in numbers)
+    counts = ANY_COUNT if not numbers else (least,) if exact else ANY_COUNT[least:]
+    return Query(counts, re.sub(r" s\b", "s", text), None)  # As in "a dog's bowl".
+
+
+def _counts_things(number: list[str], counts: tuple[int, ...], after: list[str]) -> bool:
+    """Not in "a beach", "route 66", "2019 holidays", "lots of snow" or "no parking"."""
+    if not (number and after) or counts == (0,) or number in (["a"], ["an"]):
+        return False
+    if re.match(r"\d{3}", number[0]) or after[0] in _LINKS:
+        return False
+    for word in after[: _ADJECTIVES + 1]:
+        if counts == (1,) or word in _ODD_PLURALS or inflection.singularize(word) != word:
+            return True
+        if word in _LINKS - {"and"}:
+            break
+    return False
+
+
+def _known_words(own_tags: Collection[str]) -> dict[str, str]:
+    words = {word: name for name, noun in nouns().items() for word in noun.words}
+    return words | {tag: tag for tag in own_tags}
+
+
+def _lookup(phrase: str, words: Mapping[str, str]) -> str | None:
     forms = [
         phrase,
         inflection.singularize(phrase),

@@ -1,19 +1,19 @@
-"""Ranks an index's photos: a query's score is the tag's score times the count's."""
+"""Ranks an index's photos: a query's score is its words' score times its count's."""
 
 import dataclasses
-import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from sos_tf.outputs import COUNT_LABELS
+from sos_tf.search import makers
+from sos_tf.search.library import Library
 from sos_tf.search.queries import Query
-from sos_tf.search.store import SCORES, Store
-from sos_tf.search.tags import NEIGHBOUR, NEIGHBOURS
+from sos_tf.search.scorers import Scorer, Tag, Words, gathered
+from sos_tf.search.store import Store
 
-_CHUNK = 2048
-_LIKENESS_POWER = 3  # Makes a cosine fall off about as a share of votes does.
+_LEAST_COUNT = 0.1  # A photo in which the number asked for is less likely is no match.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -25,29 +25,28 @@ class Hit:
     count: int  # The likeliest.
 
 
-def ranked(
-    store: Store, folder: Path, query: Query, like: np.ndarray | None = None
-) -> Iterator[Hit]:
-    """The photos that still exist, best first. `like`, an embedding, stands in for the tag."""
-    examples = store.examples(query.tag or "") if like is None else like[None]
-    column = "embedding" if len(examples) else "NULL"
-    cursor = store.db.execute(f"SELECT id, scores, neighbours, {column} FROM photos")
-    numbers, matches = [np.zeros(0, int)], [np.zeros(0, np.float32)]
-    while rows := cursor.fetchmany(_CHUNK):  # Only a number and a score are kept of each photo.
-        ids, scores, neighbours, embeddings = zip(*rows, strict=True)
-        counts = np.frombuffer(b"".join(scores), SCORES).reshape(-1, len(COUNT_LABELS))
-        match = counts[:, query.counts].sum(axis=1)
-        own = store.embeddings(list(embeddings)) @ examples.T if len(examples) else None
-        if like is not None and own is not None:
-            match *= own[:, 0].clip(0, 1) ** _LIKENESS_POWER
-        elif query.tag:
-            near = np.frombuffer(b"".join(neighbours), NEIGHBOUR).reshape(-1, NEIGHBOURS)
-            match *= store.bank.scores(query.tag, near, own)
-        numbers.append(np.array(ids))
-        matches.append(match)
-    number, match = np.concatenate(numbers), np.concatenate(matches)
-    for index in np.argsort(-match, kind="stable")[: np.count_nonzero(match)]:
-        found = "SELECT path, scores FROM photos WHERE id = ?"
-        for name, blob in store.db.execute(found, [int(number[index])]).fetchall():
-            if (path := folder / os.fsdecode(name)).exists():
-                yield Hit(path, float(match[index]), int(np.frombuffer(blob, SCORES).argmax()))
+def scorers_for(store: Store, query: Query) -> list[Scorer]:
+    """A tag knows a photo's main object and the text model all else in it, so both have a say.
+
+    A word that the user has taught means what their examples show, and nothing else.
+    """
+    scorers: list[Scorer] = [Tag(query.tag)] if query.tag else []
+    if query.words and makers.text_space(store) and query.tag not in store.own_tags():
+        scorers.append(Words(query.words))
+    return scorers
+
+
+def ranked(library: Library, counts: Sequence[int], scorers: Sequence[Scorer]) -> Iterator[Hit]:
+    """The photos that match and are still there, best first. The scorers' mean is taken."""
+    store = library.store
+    photos = store.contents_under(library.under)
+    chances = gathered(photos, store.scan_scores(), np.zeros((len(photos), len(COUNT_LABELS))))
+    scores = chances[:, list(counts)].sum(axis=1).clip(max=1)
+    matches = scores >= _LEAST_COUNT
+    if results := [scorer(store, photos) for scorer in scorers]:
+        scores *= np.mean([result.values for result in results], axis=0)
+        matches &= np.any([result.matches for result in results], axis=0)
+    order = np.argsort(-scores, kind="stable")
+    for row in order[matches[order]]:
+        for path in library.paths(int(photos[row])):
+            yield Hit(path, float(scores[row]), int(chances[row].argmax()))

@@ -1,106 +1,323 @@
-"""The SQLite file that holds one folder's index."""
+"""The SQLite file that holds one folder's index. All of its SQL is here."""
 
 import contextlib
-import hashlib
 import os
 import sqlite3
-from collections.abc import Iterator
+import time
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
-import platformdirs
 
-from sos_tf.errors import DataError, UsageError
-from sos_tf.search.tags import Bank
+from sos_tf.errors import DataError
+from sos_tf.outputs import COUNT_LABELS
+from sos_tf.search.tags import NEIGHBOUR, NEIGHBOURS, Bank
 
-FORMAT_VERSION = 1
-SCORES, EMBEDDING = np.dtype("<f4"), np.dtype("<f2")
+FORMAT_VERSION = 2
+GLANCE = "glance"  # The space of the tag bank and of users' examples.
+KEPT_DAYS = 90  # How long a photo that has gone is remembered, in case its drive comes back.
+_SCORES, _VECTOR = np.dtype("<f4"), np.dtype("<f2")
 _APPLICATION = 0x534F5354  # "SOST"
-_SCHEMA = f"""
-BEGIN;
+_CHUNK, _SAMPLE = 512, 32
+
+_LASTING_TABLES = """
+CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+CREATE TABLE examples (tag TEXT NOT NULL, embedding BLOB NOT NULL, UNIQUE (tag, embedding));
+"""
+_PHOTO_TABLES = f"""
 PRAGMA application_id = {_APPLICATION};
 PRAGMA user_version = {FORMAT_VERSION};
-CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL);
-CREATE TABLE photos (
-    id INTEGER PRIMARY KEY,
-    path BLOB UNIQUE NOT NULL,  -- Under the folder, with / between its parts.
-    stamp TEXT NOT NULL,        -- Size and times: while they stand, the file is not read.
-    digest BLOB NOT NULL,       -- Of its content, which finds a moved file again.
+CREATE TABLE contents (          -- What is known of a photo, whichever files hold it.
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    digest BLOB UNIQUE NOT NULL,
+    model TEXT NOT NULL,         -- The fingerprint of what counted it, or '' to have it done anew.
     scores BLOB NOT NULL,
-    neighbours BLOB NOT NULL,   -- In the tag bank.
-    embedding BLOB NOT NULL
+    neighbours BLOB NOT NULL     -- In the tag bank.
 );
-CREATE INDEX by_digest ON photos (digest);
-CREATE TABLE examples (tag TEXT NOT NULL, embedding BLOB NOT NULL, UNIQUE (tag, embedding));
-COMMIT;
+CREATE TABLE embeddings (
+    space TEXT NOT NULL,
+    content INTEGER NOT NULL,
+    vector BLOB NOT NULL,
+    UNIQUE (space, content)
+);
+CREATE TABLE files (
+    path BLOB PRIMARY KEY,       -- Under the root, with / between its parts.
+    stamp TEXT NOT NULL,         -- Size and times: while they stand, the file is not read.
+    content INTEGER NOT NULL,
+    gone REAL                    -- Since when it has not been seen.
+) WITHOUT ROWID;
+CREATE INDEX by_content ON files (content, gone);
 """
+_FROM_VERSION_1 = f"""
+INSERT OR IGNORE INTO contents SELECT id, digest,
+    (SELECT value FROM settings WHERE name = 'model'), scores, neighbours FROM photos;
+INSERT INTO embeddings SELECT '{GLANCE}', id, embedding FROM photos JOIN contents USING (id);
+INSERT INTO files SELECT path, stamp, contents.id, NULL FROM photos JOIN contents USING (digest);
+DROP TABLE photos;
+"""
+_UPGRADES = {0: _LASTING_TABLES + _PHOTO_TABLES, 1: _PHOTO_TABLES + _FROM_VERSION_1}
+_UNDER = "path >= :under AND path < :beyond"
 
 
-def default_file(folder: Path) -> Path:
-    """In the user's data folder, so that a folder of photos is never written to."""
-    name = hashlib.sha256(os.fsencode(folder.resolve())).hexdigest()[:16]
-    return platformdirs.user_data_path("sos-tf", appauthor=False) / f"{name}.sqlite"
+class File(NamedTuple):
+    """A file that the index lists."""
+
+    stamp: str
+    digest: bytes
+    gone: bool
+
+
+class Content(NamedTuple):
+    """What the models make of a photo."""
+
+    digest: bytes
+    model: str
+    scores: np.ndarray
+    neighbours: np.ndarray
+    embeddings: Mapping[str, np.ndarray]  # By space.
+
+
+class Summary(NamedTuple):
+    """Enough of an index to tell which folder it belongs to."""
+
+    roots: list[Path]  # Where the folder has been, the latest first. Version 1 does not say.
+    sample: dict[bytes, bytes]  # The digests of a few paths.
+    is_vacant: bool  # It has neither photos nor tags.
+
+
+def _span(under: bytes) -> dict[str, bytes]:
+    """Parameters for _UNDER, for b"" or a sub-folder that ends in a slash."""
+    return {"under": under, "beyond": under[:-1] + b"0" if under else b"\xff" * 256}
+
+
+def _vectors(blobs: Iterable[bytes], rows: int) -> np.ndarray:
+    return np.frombuffer(b"".join(blobs), _VECTOR).reshape(rows, -1)
+
+
+def _roots(db: sqlite3.Connection) -> list[Path]:
+    rows = db.execute("SELECT value FROM settings WHERE name = 'roots'")
+    return [Path(os.fsdecode(root)) for (joined,) in rows for root in joined.split(b"\0")]
 
 
 class Store:
-    """An open index."""
+    """An open index. What is changed inside `with store.transaction()` is kept as one."""
 
     def __init__(self, db: sqlite3.Connection, bank: Bank) -> None:
-        self.db, self.bank = db, bank
+        self._db, self.bank = db, bank
 
-    def setting(self, name: str) -> str | None:
-        """A stored setting, if set."""
-        row = self.db.execute("SELECT value FROM settings WHERE name = ?", [name]).fetchone()
-        return None if row is None else str(row[0])
+    def transaction(self) -> contextlib.AbstractContextManager[object]:
+        """Commits when its block ends well, and rolls back otherwise."""
+        return self._db
 
-    def set(self, name: str, value: str) -> None:
-        """Stores a setting."""
-        self.db.execute("REPLACE INTO settings VALUES (?, ?)", [name, value])
+    def setting(self, name: str) -> str:
+        """A stored setting, or "" if it is not set."""
+        row = self._db.execute("SELECT value FROM settings WHERE name = ?", [name]).fetchone()
+        return os.fsdecode(row[0]) if row else ""
+
+    def set(self, **settings: str) -> None:
+        """Stores the settings that differ, as bytes, since a path need not be UTF-8."""
+        for name, value in settings.items():
+            if self.setting(name) != value:
+                self._db.execute("REPLACE INTO settings VALUES (?, ?)", [name, os.fsencode(value)])
+
+    def settle_at(self, root: Path) -> None:
+        """Records where the folder is now."""
+        with self._db:
+            self.set(roots="\0".join(map(str, dict.fromkeys([root, *_roots(self._db)]))))
 
     def own_tags(self) -> list[str]:
         """The tags that the user has taught."""
-        return [tag for (tag,) in self.db.execute("SELECT DISTINCT tag FROM examples ORDER BY tag")]
+        return [tag for (tag,) in self._db.execute("SELECT DISTINCT tag FROM examples")]
 
-    def examples(self, tag: str) -> np.ndarray:
-        """[examples, width] embeddings of one of the user's tags."""
-        rows = self.db.execute("SELECT embedding FROM examples WHERE tag = ?", [tag]).fetchall()
-        return self.embeddings([blob for (blob,) in rows])
+    def examples(self, tag: str) -> np.ndarray | None:
+        """[examples, width] embeddings, if the tag is one of the user's."""
+        query = "SELECT embedding FROM examples WHERE tag = ?"
+        blobs = [blob for (blob,) in self._db.execute(query, [tag])]
+        return _vectors(blobs, len(blobs)).astype(np.float32) if blobs else None
 
-    def embeddings(self, blobs: list[bytes]) -> np.ndarray:
-        """Stored embeddings as float32 [photos, width]."""
-        flat = np.frombuffer(b"".join(blobs), EMBEDDING)
-        return flat.reshape(-1, self.bank.stored.shape[1]).astype(np.float32)
+    def replace_examples(self, tag: str, embeddings: Iterable[np.ndarray]) -> None:
+        """Makes these a tag's examples."""
+        self._db.execute("DELETE FROM examples WHERE tag = ?", [tag])
+        rows = [(tag, embedding.astype(_VECTOR).tobytes()) for embedding in embeddings]
+        self._db.executemany("REPLACE INTO examples VALUES (?, ?)", rows)
+
+    def files(self, under: bytes) -> dict[bytes, File]:
+        """The files in a sub-folder, with those that have lately gone."""
+        query = "SELECT path, stamp, digest, gone FROM files JOIN contents ON id = content WHERE "
+        rows = self._db.execute(query + _UNDER, _span(under))
+        return {path: File(stamp, digest, gone is not None) for path, stamp, digest, gone in rows}
+
+    def models(self) -> dict[bytes, str]:
+        """Which model counted each digest."""
+        return dict(self._db.execute("SELECT digest, model FROM contents"))
+
+    def embedded(self, space: str) -> frozenset[bytes]:
+        """The digests that have an embedding in a space."""
+        query = "SELECT digest FROM embeddings JOIN contents ON id = content WHERE space = ?"
+        return frozenset(digest for (digest,) in self._db.execute(query, [space]))
+
+    def count_lacking(self, space: str, under: bytes) -> int:
+        """How many files in a sub-folder have no embedding in a space."""
+        query = (
+            f"SELECT count(*) FROM files WHERE gone IS NULL AND {_UNDER} AND NOT EXISTS"
+            " (SELECT 1 FROM embeddings WHERE space = :space AND content = files.content)"
+        )
+        return int(self._db.execute(query, {"space": space, **_span(under)}).fetchone()[0])
+
+    def put_content(self, content: Content) -> None:
+        """Stores a photo's results. Its embeddings in other spaces stay."""
+        blobs = content.scores.astype(_SCORES).tobytes(), content.neighbours.tobytes()
+        self._db.execute(
+            "INSERT INTO contents VALUES (NULL, ?, ?, ?, ?) ON CONFLICT (digest) DO UPDATE SET"
+            " model = excluded.model, scores = excluded.scores, neighbours = excluded.neighbours",
+            [content.digest, content.model, *blobs],
+        )
+        query = "SELECT id FROM contents WHERE digest = ?"
+        (number,) = self._db.execute(query, [content.digest]).fetchone()
+        for space, vector in content.embeddings.items():
+            self.put_embedding(space, number, vector)
+
+    def put_embedding(self, space: str, content: int, vector: np.ndarray) -> None:
+        """Stores one embedding."""
+        row = [space, content, vector.astype(_VECTOR).tobytes()]
+        self._db.execute("REPLACE INTO embeddings VALUES (?, ?, ?)", row)
+
+    def put_file(self, path: bytes, stamp: str, digest: bytes) -> None:
+        """Lists a file as holding a photo that is stored."""
+        query = "REPLACE INTO files SELECT ?, ?, id, NULL FROM contents WHERE digest = ?"
+        self._db.execute(query, [path, stamp, digest])
+
+    def mark_gone(self, paths: Iterable[bytes]) -> None:
+        """Takes files out of searches, and forgets those that went over KEPT_DAYS ago."""
+        now, rows = time.time(), self._db.executemany
+        rows("UPDATE files SET gone = ? WHERE path = ?", [(now, path) for path in paths])
+        query = "SELECT path FROM files WHERE gone < ?"
+        self.forget([path for (path,) in self._db.execute(query, [now - KEPT_DAYS * 86400])])
+
+    def forget(self, paths: Iterable[bytes]) -> None:
+        """Drops files from the list."""
+        self._db.executemany("DELETE FROM files WHERE path = ?", [[path] for path in paths])
+
+    def drop_unlisted(self) -> None:
+        """Drops what is known of photos that no listed file holds."""
+        query = "SELECT id FROM contents WHERE id NOT IN (SELECT content FROM files)"
+        if unlisted := self._db.execute(query).fetchall():
+            self._db.executemany("DELETE FROM contents WHERE id = ?", unlisted)
+            self._db.execute(
+                "DELETE FROM embeddings WHERE content NOT IN (SELECT id FROM contents)"
+            )
+
+    def drop_space(self, space: str) -> None:
+        """Drops every embedding in a space."""
+        self._db.execute("DELETE FROM embeddings WHERE space = ?", [space])
+
+    def mark_outdated(self, under: bytes) -> None:
+        """Has a sub-folder's photos read and indexed anew. Until then they answer as before."""
+        listed = f"SELECT content FROM files WHERE {_UNDER}"
+        self._db.execute(f"UPDATE contents SET model = '' WHERE id IN ({listed})", _span(under))
+
+    def contents_under(self, under: bytes) -> np.ndarray:
+        """The sorted numbers of the photos in a sub-folder."""
+        query = f"SELECT content FROM files WHERE gone IS NULL AND {_UNDER}"
+        return np.unique(np.array([n for (n,) in self._db.execute(query, _span(under))], int))
+
+    def paths(self, content: int, under: bytes) -> list[bytes]:
+        """The files in a sub-folder that hold a photo."""
+        query = "SELECT path FROM files WHERE content = ? AND gone IS NULL ORDER BY path"
+        return [path for (path,) in self._db.execute(query, [content]) if path.startswith(under)]
+
+    def embedding(self, space: str, content: int) -> np.ndarray | None:
+        """One embedding, if it is stored."""
+        query = "SELECT vector FROM embeddings WHERE space = ? AND content = ?"
+        row = self._db.execute(query, [space, content]).fetchone()
+        return _vectors(row, 1)[0].astype(np.float32) if row else None
+
+    def scan_embeddings(self, space: str) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """A chunk at a time, photos' numbers and their [photos, width] embeddings."""
+        query = "SELECT content, vector FROM embeddings WHERE space = ?"
+        for numbers, blobs in self._chunks(query, space):
+            yield numbers, _vectors(blobs, len(numbers)).astype(np.float32)
+
+    def scan_scores(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Likewise, the probabilities of each count."""
+        for numbers, blobs in self._chunks("SELECT id, scores FROM contents"):
+            yield numbers, np.frombuffer(b"".join(blobs), _SCORES).reshape(-1, len(COUNT_LABELS))
+
+    def scan_neighbours(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Likewise, the neighbours in the tag bank."""
+        for numbers, blobs in self._chunks("SELECT id, neighbours FROM contents"):
+            yield numbers, np.frombuffer(b"".join(blobs), NEIGHBOUR).reshape(-1, NEIGHBOURS)
+
+    def _chunks(self, query: str, *values: str) -> Iterator[tuple[np.ndarray, Iterable[bytes]]]:
+        cursor = self._db.execute(query, values)
+        while rows := cursor.fetchmany(_CHUNK):
+            numbers, blobs = zip(*rows, strict=True)
+            yield np.array(numbers), blobs
 
     def follow_bank(self) -> None:
         """After an upgrade that changed the tag bank, finds neighbours anew from the embeddings."""
         if self.setting("bank") == self.bank.fingerprint:
             return
-        with self.db:
-            for number, blob in self.db.execute("SELECT id, embedding FROM photos"):
-                found = self.bank.neighbours(self.embeddings([blob])).tobytes()
-                self.db.execute("UPDATE photos SET neighbours = ? WHERE id = ?", [found, number])
-            self.set("bank", self.bank.fingerprint)
+        with self._db:
+            for numbers, embeddings in self.scan_embeddings(GLANCE):
+                found = [row.tobytes() for row in self.bank.neighbours(embeddings)]
+                rows = zip(found, numbers.tolist(), strict=True)
+                self._db.executemany("UPDATE contents SET neighbours = ? WHERE id = ?", rows)
+            self.set(bank=self.bank.fingerprint)
 
 
 @contextlib.contextmanager
-def open_store(folder: Path, file: Path | None = None, create: bool = False) -> Iterator[Store]:
-    """Opens the index of `folder`, which is in `file` if given."""
-    if not folder.is_dir():
-        raise UsageError(f"{folder} is not a folder.")
-    file = file or default_file(folder)
-    if not (create or file.exists()):
-        raise UsageError(f"{folder} has no index yet. Run `sos-tf index` on it first.")
-    file.parent.mkdir(parents=True, exist_ok=True)
+def _connected(file: Path) -> Iterator[sqlite3.Connection]:
     try:
-        with contextlib.closing(sqlite3.connect(file, timeout=30)) as db:
-            if not db.execute("SELECT 1 FROM sqlite_master").fetchone():
-                db.executescript(_SCHEMA)
-            if db.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION:
-                raise DataError(f"{file} is not an index of sos-tf.")
-            if db.execute("PRAGMA user_version").fetchone()[0] > FORMAT_VERSION:
-                raise DataError(f"{file} was written by a newer sos-tf. Upgrade to use it.")
-            store = Store(db, Bank.load())
-            store.follow_bank()
-            yield store
+        with contextlib.closing(sqlite3.connect(file, timeout=60)) as db:
+            yield db
     except sqlite3.Error as error:
         raise DataError(f"Cannot use the index {file}: {error}") from error
+
+
+def _version(db: sqlite3.Connection, file: Path) -> int:
+    """0 for an empty file."""
+    if not db.execute("SELECT 1 FROM sqlite_master").fetchone():
+        return 0
+    if db.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION:
+        raise DataError(f"{file} is not an index of sos-tf.")
+    if (version := db.execute("PRAGMA user_version").fetchone()[0]) > FORMAT_VERSION:
+        raise DataError(f"{file} was written by a newer sos-tf. Upgrade to use it.")
+    return int(version)
+
+
+def summary(file: Path) -> Summary:
+    """Looks into a file of any version, without upgrading it."""
+    if not file.exists():
+        return Summary([], {}, True)
+    with _connected(file) as db:
+        if not (version := _version(db, file)):
+            return Summary([], {}, True)
+        # In the order of their digests, photos come from all over the folder.
+        query = f"SELECT path, digest FROM {{}} ORDER BY digest LIMIT {_SAMPLE}"
+        listed = "photos" if version == 1 else "contents CROSS JOIN files ON id = content"
+        sample = dict(db.execute(query.format(listed)))
+        has_tags = db.execute("SELECT 1 FROM examples").fetchone()
+        return Summary(_roots(db), sample, not (sample or has_tags))
+
+
+def copy_index(file: Path, copy: Path) -> None:
+    """Copies an index whole or not at all, even while it is in use."""
+    with _connected(file) as source, _connected(copy) as target:
+        source.backup(target)
+
+
+@contextlib.contextmanager
+def open_store(file: Path) -> Iterator[Store]:
+    """Opens an index, having made it or brought it to this format if need be."""
+    file.parent.mkdir(parents=True, exist_ok=True)
+    with _connected(file) as db:
+        if _version(db, file) < FORMAT_VERSION:
+            with db:
+                db.execute("BEGIN IMMEDIATE")  # Another process may have got there first.
+                for statement in _UPGRADES.get(_version(db, file), "").split(";"):
+                    db.execute(statement)
+        store = Store(db, Bank.load())
+        store.follow_bank()
+        yield store

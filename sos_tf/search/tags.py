@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import hashlib
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +22,11 @@ _UNKNOWN = 0.3
 
 def _votes(similarities: np.ndarray | float) -> np.ndarray:
     return np.exp((np.asarray(similarities, np.float32) - 1) / _TEMPERATURE)
+
+
+def own_votes(similarities: np.ndarray) -> np.ndarray:
+    """The weight that a user's examples add to a tag, from [photos, examples] similarities."""
+    return np.asarray(_votes(similarities).sum(axis=1))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -56,15 +62,20 @@ class Bank:
         found["entry"], found["similarity"] = entries, np.take_along_axis(similarities, entries, 1)
         return found
 
-    def scores(self, tag: str, neighbours: np.ndarray, own: np.ndarray | None = None) -> np.ndarray:
-        """Each photo's share of votes for `tag`.
-
-        `own` is [photos, examples]: similarities to a user's examples, which vote for it too.
-        """
-        labels, entries = np.unique(self.labels, return_inverse=True)
-        known = tag in vocabulary.nouns()
-        agrees = np.array([known and vocabulary.shows(tag, label) for label in labels.tolist()])
+    def votes(self, tag: str, neighbours: np.ndarray) -> np.ndarray:
+        """[photos, 2]: the weight of each photo's votes for `tag`, and of all its votes."""
         votes = _votes(neighbours["similarity"])
-        added = 0 if own is None else _votes(own).sum(axis=1)
-        cast = (votes * agrees[entries][neighbours["entry"]]).sum(axis=1) + added
-        return np.asarray(cast / (votes.sum(axis=1) + added + _votes(_UNKNOWN)))
+        agreeing = (votes * self._showing(tag)[neighbours["entry"]]).sum(axis=1)
+        return np.stack([agreeing, votes.sum(axis=1) + _votes(_UNKNOWN)], axis=1)
+
+    @functools.cached_property
+    def _showing(self) -> Callable[[str], np.ndarray]:
+        """Which entries show a tag."""
+        labels, entries = np.unique(self.labels, return_inverse=True)
+
+        @functools.cache
+        def showing(tag: str) -> np.ndarray:
+            known = tag in vocabulary.nouns()
+            return np.array([known and vocabulary.shows(tag, x) for x in labels.tolist()])[entries]
+
+        return showing

@@ -1,0 +1,176 @@
+"""Finds the index that serves a folder: its own, an enclosing folder's, or a renamed folder's."""
+
+import collections
+import contextlib
+import dataclasses
+import functools
+import hashlib
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import platformdirs
+
+from sos_tf.errors import DataError, UsageError
+from sos_tf.files import is_hidden, walk_photos
+from sos_tf.search.store import Store, Summary, copy_index, open_store, summary
+
+_NAMESAKES = 20  # Of the files with one name, how many are read in search of a photo.
+
+
+@dataclasses.dataclass(frozen=True)
+class Library:
+    """A folder of photos and its open index, which may cover more than this folder."""
+
+    store: Store
+    folder: Path  # As the user named it.
+    root: Path  # The folder that the index covers.
+
+    @functools.cached_property
+    def under(self) -> bytes:
+        """What the index's paths in this folder start with."""
+        parts = self.folder.resolve().relative_to(self.root).parts
+        return os.fsencode("".join(f"{part}/" for part in parts))
+
+    def key(self, path: Path) -> bytes:
+        """The index's name for a file in the folder."""
+        return self.under + os.fsencode("/".join(path.parts[len(self.folder.parts) :]))
+
+    def path(self, key: bytes) -> Path:
+        """The reverse of `key`."""
+        return self.folder / os.fsdecode(key[len(self.under) :])
+
+    def paths(self, content: int) -> list[Path]:
+        """The files in the folder that hold a photo, and that are still there."""
+        paths = map(self.path, self.store.paths(content, self.under))
+        return [path for path in paths if os.path.lexists(path)]
+
+
+def digest_of(path: Path) -> bytes:
+    """What a photo is known by, whatever its name."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()[:16]
+
+
+def default_file(folder: Path) -> Path:
+    """In the user's data folder, so that a folder of photos is never written to."""
+    name = hashlib.sha256(os.fsencode(folder.resolve())).hexdigest()[:16]
+    return platformdirs.user_data_path("sos-tf", appauthor=False) / f"{name}.sqlite"
+
+
+@contextlib.contextmanager
+def open_library(
+    folder: Path,
+    file: Path | None = None,
+    *,
+    create: bool = True,
+    separate: bool = False,
+    take_over: bool = False,
+) -> Iterator[Library]:
+    """Opens the index that serves `folder`.
+
+    Args:
+        folder: The photos.
+        file: The index, if the user chose its place.
+        create: Whether to make an index where there is none.
+        separate: Whether to pass over the indexes of enclosing folders.
+        take_over: Whether `file` may be another folder's index, and become this one's.
+    """
+    if not folder.is_dir():
+        raise UsageError(f"{folder} is not a folder.")
+    places = _Places(folder.resolve(), separate)
+    root = places.root_of(file, take_over) if file else places.default_root()
+    file = file or default_file(root)
+    if not create and summary(file).is_vacant:
+        raise UsageError(f"{folder} has no index yet. Run `sos-tf index` on it first.")
+    with open_store(file) as store:
+        store.settle_at(root)
+        yield Library(store, folder, root)
+
+
+class _Places:
+    """A folder and those around it, any of which may be an index's root."""
+
+    def __init__(self, folder: Path, separate: bool) -> None:
+        self._folder, self._roots = folder, [folder]
+        for parent in () if separate else folder.parents:
+            if is_hidden(self._roots[-1].name):  # No index from further out reaches in here.
+                break
+            self._roots.append(parent)
+
+    def root_of(self, file: Path, take_over: bool) -> Path:
+        """The root for an index that the user named."""
+        index = summary(file)
+        if index.is_vacant:
+            return self._folder
+        if index.roots and index.roots[0] in self._roots:
+            return index.roots[0]
+        # While its folder is in place, only a full copy may borrow an index.
+        if root := self._holding(index, 1 if _is_in_place(index) else 0.5):
+            return root
+        if take_over or not index.sample:
+            return self._folder
+        raise UsageError(
+            f"{file} is the index of {index.roots[0] if index.roots else 'another folder'}. Name "
+            f"another file, or run `sos-tf index` with --rebuild to give it to {self._folder}."
+        )
+
+    def default_root(self) -> Path:
+        """The nearest folder with an index. That of a renamed folder is first given its name."""
+        for place in self._roots:
+            if not summary(default_file(place)).is_vacant:
+                return place
+        files = default_file(self._folder).parent.glob("*.sqlite")
+        for file in sorted(files, key=lambda file: -file.stat().st_mtime):
+            try:
+                index = summary(file)
+            except DataError:  # Another folder's trouble.
+                continue
+            if (root := self._holding(index, 0.5)) is None:
+                continue
+            if index.roots and not _is_in_place(index):
+                file.replace(default_file(root))
+                return root
+            # Another folder may still need it: version 1 does not say which, and a backup takes
+            # the index while the original's drive is away.
+            if not index.roots or root in index.roots:
+                copy_index(file, default_file(root))
+                return root
+        return self._folder
+
+    def _holding(self, index: Summary, share: float) -> Path | None:
+        """The place that holds this share of an index's photos."""
+        if not index.sample:
+            return None
+        for root in self._roots:
+            if _share_in(root, index) >= share:
+                return root
+        found = [  # They may have been sorted into other sub-folders as well.
+            _is_among(self._by_name[Path(os.fsdecode(key)).name][:_NAMESAKES], digest)
+            for key, digest in index.sample.items()
+        ]
+        return self._folder if sum(found) >= share * len(found) else None
+
+    @functools.cached_property
+    def _by_name(self) -> dict[str, list[Path]]:
+        paths = collections.defaultdict(list)
+        for path in walk_photos(self._folder, on_error=lambda _: None):
+            paths[path.name].append(path)
+        return paths
+
+
+def _is_in_place(index: Summary) -> bool:
+    return bool(index.roots and index.sample) and _share_in(index.roots[0], index) > 0.5
+
+
+def _share_in(root: Path, index: Summary) -> float:
+    found = [_is_among([root / os.fsdecode(key)], digest) for key, digest in index.sample.items()]
+    return sum(found) / len(found)
+
+
+def _is_among(paths: Iterable[Path], digest: bytes) -> bool:
+    for path in paths:
+        with contextlib.suppress(OSError):
+            if path.is_file() and digest_of(path) == digest:
+                return True
+    return False

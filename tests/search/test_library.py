@@ -1,0 +1,76 @@
+import os
+import shutil
+
+import pytest
+
+from sos_tf.search.library import default_file
+from tests.search.material import best, found, pattern
+from tests.support import CAT, COFFEE
+
+
+def test_a_sub_folder_uses_the_index_around_it(cli, taught):
+    (taught / "sub2").mkdir()
+    shutil.copy(COFFEE, taught / "sub2" / "beside.jpg")
+    cli("index", taught)
+    assert found(cli, "0+", taught / "sub", "--no_update").keys() == {"cat.jpg", "person.jpg"}
+    shutil.copy(COFFEE, taught / "sub" / "cup.jpg")
+    out = cli("search", "ristretto", taught / "sub", "--format=paths")[1]
+    assert out == f"{taught / 'sub' / 'cup.jpg'}\n"
+    assert cli("index", taught)[1].startswith("0 indexed, 6 unchanged, 0 moved, 0 removed")
+
+
+def test_a_hidden_sub_folder_has_its_own_index(cli, taught):
+    (taught / ".hidden").mkdir()
+    shutil.copy(CAT, taught / ".hidden")
+    assert cli("index", taught / ".hidden")[1].startswith("1 indexed")
+    assert "0 removed" in cli("index", taught)[1]
+
+
+@pytest.mark.parametrize("then", ["nothing", "sorted", "replaced", "entered"])
+def test_a_renamed_folder_keeps_its_index_and_tags(cli, taught, then):
+    renamed = taught.rename(taught.with_name(os.fsdecode(b"caf\xe9")))
+    if then == "sorted":
+        (renamed / "sub").rename(renamed / "other")
+        (renamed / "grass.jpg").rename(renamed / "other" / "grass.jpg")
+    if then == "replaced":
+        taught.mkdir()
+        pattern("checks").save(taught / "new.png")
+        cli("index", taught)
+    if then == "entered":
+        assert best(cli, "a cat", renamed / "sub", "--no_update") == "cat.jpg"
+    assert cli("index", renamed)[1].startswith("0 indexed")
+    assert best(cli, "ristretto", renamed) == "coffee.jpg"
+    if then == "replaced":
+        assert list(found(cli, "0+", taught)) == ["new.png"]
+    else:
+        assert not default_file(taught).exists()
+
+
+def test_a_copy_does_not_take_the_index_for_good(cli, taught, tmp_path):
+    assert cli("index", shutil.copytree(taught, tmp_path / "copy"))[1].startswith("4 indexed")
+    backup = shutil.copytree(taught, tmp_path / "backup")
+    away = taught.rename(tmp_path / "away")
+    assert best(cli, "ristretto", backup) == "coffee.jpg"
+    away.rename(taught)
+    assert best(cli, "ristretto", taught) == best(cli, "ristretto", backup) == "coffee.jpg"
+
+
+def test_a_failed_search_leaves_no_index_that_hides_another(cli, taught, tmp_path):
+    (tmp_path / "new").mkdir()
+    assert cli("search", "sunset", tmp_path / "new")[0] == 2
+    assert best(cli, "ristretto", taught.replace(tmp_path / "new")) == "coffee.jpg"
+
+
+def test_a_named_index_follows_its_folder_and_refuses_another(cli, photos, tmp_path):
+    index, other = f"--index={tmp_path / 'i.db'}", tmp_path / "other"
+    other.mkdir()
+    shutil.copy(CAT, other)
+    cli("index", photos, index)
+    for command in (["index"], ["search", "cats"]):
+        status, _, error = cli(*command, other, index)
+        assert (status, f"is the index of {photos}" in error) == (2, True)
+    moved = photos.rename(tmp_path / "moved")
+    assert best(cli, "a cat", moved / "sub", index, "--no_update") == "cat.jpg"
+    assert cli("index", moved, index)[1].startswith("0 indexed, 4 unchanged")
+    assert cli("index", other, index, "--rebuild")[0] == 0
+    assert list(found(cli, "0+", other, index)) == ["cat.jpg"]
