@@ -4,30 +4,17 @@ As a program, it does one of the jobs that have no command:
 python -m benchmarks.jobs prepare|composite FOLDER [COMPOSITES]
 """
 
-import contextlib
 import re
-import sqlite3
 import sys
 import time
 from collections.abc import Iterator
-from pathlib import Path
 
 from benchmarks.material import Material
+from benchmarks.search_speed import enlarge
 from benchmarks.timing import SOS_TF, Process, figure, process, row, table
 from sos_tf.extras import need_tensorflow
 
 _COMPOSITES, _INDEXED = 5, 50  # For each photo.
-
-
-def _enlarge(index: Path, photos: int) -> None:
-    """Adds rows that name the same files under other spellings."""
-    with contextlib.closing(sqlite3.connect(index)) as db, db:
-        for copy in range(1, _INDEXED):
-            db.execute(
-                "INSERT INTO photos SELECT NULL, CAST(? || path AS BLOB), stamp, digest,"
-                " scores, neighbours, embedding FROM photos ORDER BY id LIMIT ?",
-                ["./" * copy, photos],
-            )
 
 
 def _own(*arguments: object) -> Process:
@@ -43,8 +30,8 @@ def _jobs(material: Material, photos: int) -> Iterator[tuple[str, int, Process]]
     yield "`evaluate`, maps", photos, process(SOS_TF, "evaluate", f"--dataset={data}")
     yield "`index`", photos, process(SOS_TF, "index", folder, index)
     yield "`index`, nothing changed", photos, process(SOS_TF, "index", folder, index)
-    _enlarge(file, photos)
-    search, like = (SOS_TF, "search"), f"--like={next(folder.iterdir())}"
+    enlarge(file, photos * _INDEXED)
+    search, like = (SOS_TF, "search", "--no_update"), f"--like={next(folder.iterdir())}"
     yield "`search`", photos * _INDEXED, process(*search, "two dogs", folder, index)
     yield "`search --like`", photos * _INDEXED, process(*search, "two", folder, index, like)
     yield "Building a data set", photos, _own("prepare", data)
