@@ -4,16 +4,19 @@ import base64
 import contextlib
 import importlib.resources
 import json
+import os
+import urllib.parse
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 from PIL import Image
 
-from sos_tf.files import replacing
+from sos_tf.files import real, replacing
 from sos_tf.images import Size, encode, fit_within
 from sos_tf.inference.pictures import overlay
 from sos_tf.inference.prediction import Prediction
+from sos_tf.objects import COLOURS
 from sos_tf.outputs import COUNT_LABELS
 
 _SIDE = 200
@@ -31,18 +34,27 @@ def card(path: str, thumbnail: Image.Image, group: str, score: float | None) -> 
     return {"path": path, "image": image, "group": group, "score": score}
 
 
+def _link(photo: Path, folder: Path) -> str:
+    """A photo's address from the page's folder, which holds when the two move together."""
+    photo = real(photo.parent) / photo.name
+    if photo.anchor != folder.anchor:
+        return photo.as_uri()
+    return urllib.parse.quote(os.fsencode(Path(os.path.relpath(photo, folder)).as_posix()))
+
+
 @contextlib.contextmanager
 def report(path: Path, title: str) -> Iterator[Callable[[Card], None]]:
     """Yields a function that adds a card. Cards go straight to disk, so memory stays flat."""
     page = (importlib.resources.files("sos_tf.inference") / "report.html").read_text("utf-8")
     before, after = page.split("/*DATA*/")
+    folder = real(path.parent)
     with replacing(path) as aside, aside.open("w", encoding="utf-8") as file:
 
         def write(value: object, lead: str = ",\n") -> None:
             file.write(lead + json.dumps(value).replace("<", "\\u003c"))  # No text can end the tag.
 
-        write(title, before + "[")
-        yield write
+        write({"title": title, "colours": COLOURS}, before + "[")
+        yield lambda card: write(card | {"link": _link(Path(card["path"]), folder)})
         file.write("]" + after)
 
 
