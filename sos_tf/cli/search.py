@@ -1,8 +1,9 @@
 """sos-tf search"""
 
 import argparse
-import itertools
 import json
+import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,6 +12,8 @@ from sos_tf.cli.terminal import complain, printable
 from sos_tf.errors import UsageError
 
 if TYPE_CHECKING:
+    from sos_tf.inference.predictor import Model
+    from sos_tf.inference.report import Card
     from sos_tf.search.library import Library
     from sos_tf.search.ranking import Hit
     from sos_tf.search.scorers import Scorer
@@ -28,6 +31,7 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
     add("--format", choices=("table", "jsonl", "paths"), default="table")
     add("--null", action="store_true", help="print paths ended by NUL, for xargs -0")
     add("--report", type=options.html_file, help="write one HTML page of thumbnails")
+    options.add_overwrite(parser)
     chosen = parser.parse_intermixed_args(arguments)
     if chosen.like and chosen.query and not chosen.folder and options.path(chosen.query).is_dir():
         chosen.query, chosen.folder = "", options.path(chosen.query)
@@ -61,48 +65,31 @@ def _by_words(chosen: argparse.Namespace, library: "Library") -> _Wanted:
     return query.counts, scorers
 
 
-def _search(chosen: argparse.Namespace) -> list["Hit"]:
+def _search(chosen: argparse.Namespace, library: "Library") -> tuple[list["Hit"], list["Hit"]]:
+    """The best hits, and those that would be among them had their files not gone."""
     from sos_tf.search import makers, ranking
-    from sos_tf.search.library import open_library
 
-    with open_library(chosen.folder, chosen.index, create=not chosen.no_update) as library:
-        counts, scorers = (_by_example if chosen.like else _by_words)(chosen, library)
-        index_options.refresh(chosen, library)
-        space = makers.text_space(library.store)
-        if space and (lacking := library.store.count_lacking(space, library.under)):
-            again = index_options.index_command(chosen)
-            complain(f"The text model has yet to see {lacking} of the photos. Run `{again}`.")
-        return list(itertools.islice(ranking.ranked(library, counts, scorers), chosen.top))
-
-
-def _write_report(chosen: argparse.Namespace, hits: list["Hit"]) -> bool:
-    """Returns whether every photo could be read."""
-    from sos_tf.inference import report
-
-    whole = True
-    predictions = options.load_model(chosen).predict_many(hit.path for hit in hits)
-    with report.report(chosen.report, chosen.query or f"Like {chosen.like}") as add_card:
-        for hit, prediction in zip(hits, predictions, strict=True):
-            if prediction.error:
-                complain(prediction.error)
-                whole = False
-            else:
-                card = report.prediction_card(str(hit.path), prediction)
-                add_card(card | {"group": "Matches", "score": hit.score})
-    return whole
+    counts, scorers = (_by_example if chosen.like else _by_words)(chosen, library)
+    index_options.refresh(chosen, library)
+    space = makers.text_space(library.store)
+    if space and (lacking := library.store.count_lacking(space, library.under)):
+        again = index_options.index_command(chosen)
+        complain(f"The text model has yet to see {lacking} of the photos. Run `{again}`.")
+    hits: list[Hit] = []
+    gone: list[Hit] = []
+    for hit in ranking.ranked(library, counts, scorers):
+        (hits if os.access(hit.path, os.F_OK) else gone).append(hit)
+        if len(hits) == chosen.top:
+            break
+    return hits, gone[: chosen.top]
 
 
-def run(arguments: list[str]) -> int:
-    """Prints the best matches."""
-    chosen = _parse(arguments)
+def _print(chosen: argparse.Namespace, hits: list["Hit"]) -> None:
     from sos_tf.cli.rows import say, say_path
     from sos_tf.outputs import COUNT_LABELS
 
-    hits = _search(chosen)
     format = "paths" if chosen.null else chosen.format
-    if not hits:
-        complain("No photo matches that.")
-    elif format == "table":
+    if hits and format == "table":
         say("score  count  path")
     for hit in hits:
         if format == "paths":
@@ -111,4 +98,46 @@ def run(arguments: list[str]) -> int:
             say(json.dumps({"path": str(hit.path), "score": hit.score, "count": hit.count}))
         else:
             say(f"{hit.score:.3f}  {COUNT_LABELS[hit.count]:<5}  {printable(hit.path)}")
-    return int(bool(chosen.report) and not _write_report(chosen, hits))
+
+
+def _cards(hits: list["Hit"], model: "Model") -> Iterator["Card"]:
+    from sos_tf.inference.report import prediction_card
+
+    for hit, prediction in zip(hits, model.predict_many([hit.path for hit in hits]), strict=True):
+        if prediction.error:
+            complain(prediction.error)
+            yield {"path": str(hit.path), "error": prediction.error.cause, "group": "Unreadable"}
+        else:
+            card = prediction_card(str(hit.path), prediction)
+            yield card | {"group": "Matches", "score": hit.score}
+
+
+def run(arguments: list[str]) -> int:
+    """Prints the best matches."""
+    chosen = _parse(arguments)
+    from sos_tf.search.library import open_library
+
+    page = None
+    if chosen.report:
+        from sos_tf.results.output import claim
+
+        asked = ("search", chosen.folder, chosen.query, chosen.like or "")
+        page = claim(chosen.report, asked, overwrite=chosen.overwrite)
+    with open_library(chosen.folder, chosen.index, create=not chosen.no_update) as library:
+        hits, gone = _search(chosen, library)
+        model = index_options.load_model(chosen, library)[0] if page else None
+    _print(chosen, hits)
+    if not (hits or gone):
+        complain("No photo matches that.")
+    if page is None or model is None:
+        for hit in gone:
+            complain(f"{hit.path} matches, but is no longer there.")
+        return 0
+    from sos_tf.results.pages import saved_report
+
+    failed = False
+    with saved_report(page, chosen.query or f"Like {chosen.like}") as add_card:
+        for card in _cards(hits + gone, model):
+            failed |= "error" in card
+            add_card(card)
+    return int(failed)

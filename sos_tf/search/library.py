@@ -12,7 +12,7 @@ from pathlib import Path
 import platformdirs
 
 from sos_tf.errors import DataError, UsageError
-from sos_tf.files import is_hidden, walk_photos
+from sos_tf.files import is_hidden, walk_pictures
 from sos_tf.search.store import Store, Summary, copy_index, open_store, summary
 
 _NAMESAKES = 20  # Of the files with one name, how many are read in search of a photo.
@@ -41,9 +41,8 @@ class Library:
         return self.folder / os.fsdecode(key[len(self.under) :])
 
     def paths(self, content: int) -> list[Path]:
-        """The files in the folder that hold a photo, and that are still there."""
-        paths = map(self.path, self.store.paths(content, self.under))
-        return [path for path in paths if os.path.lexists(path)]
+        """The files in the folder that held a photo at the last update."""
+        return [self.path(key) for key in self.store.paths(content, self.under)]
 
 
 def digest_of(path: Path) -> bytes:
@@ -154,7 +153,7 @@ class _Places:
     @functools.cached_property
     def _by_name(self) -> dict[str, list[Path]]:
         paths = collections.defaultdict(list)
-        for path in walk_photos(self._folder, on_error=lambda _: None):
+        for path in walk_pictures(self._folder, None, lambda _: None):
             paths[path.name].append(path)
         return paths
 

@@ -37,7 +37,7 @@ def scorers_for(store: Store, query: Query) -> list[Scorer]:
 
 
 def ranked(library: Library, counts: Sequence[int], scorers: Sequence[Scorer]) -> Iterator[Hit]:
-    """The photos that match and are still there, best first. The scorers' mean is taken."""
+    """The photos that match, best first. The scorers' mean is taken."""
     store = library.store
     photos = store.contents_under(library.under)
     chances = gathered(photos, store.scan_scores(), np.zeros((len(photos), len(COUNT_LABELS))))

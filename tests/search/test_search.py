@@ -55,3 +55,13 @@ def test_search_updates_the_current_folder_first(cli, photos, monkeypatch):
     assert (status, out) == (0, "new.jpg\nsub/cat.jpg\n")
     assert error == "sos-tf: 1 of the files cannot be read. `sos-tf index .` names them.\n"
     assert best(cli, f"--like={GRASS}") == "grass.jpg"
+
+
+def test_a_report_replaces_only_that_of_the_same_search(cli, photos, tmp_path):
+    page = tmp_path / "r.html"
+    page.write_text("mine")
+    cats = ("search", "cats", photos, f"--report={page}")
+    assert (cli(*cats)[0], page.read_text()) == (2, "mine")
+    assert cli(*cats, "--overwrite")[0] == cli(*cats)[0] == 0
+    assert cli("search", "people", photos, f"--report={page}")[0] == 2
+    assert "cat.jpg" in page.read_text()

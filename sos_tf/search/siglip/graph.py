@@ -17,7 +17,7 @@ class Graph:
         self._tensors: list[Any] = []
         self._operators: list[Any] = []
         self._kinds: list[int] = []
-        self._buffers = [schema.BufferT()]  # The first is empty, for tensors that are computed.
+        self._buffers: list[Any] = [schema.BufferT()]  # The first is for computed tensors.
 
     def shape(self, tensor: int) -> list[int]:
         """A tensor's shape."""
@@ -61,7 +61,10 @@ class Graph:
         return result
 
     def serialized(self, source: int, result: int) -> bytearray:
-        """The file. Its signature, serving_default, takes `image` and gives `embedding`."""
+        """The file. Its signature, serving_default, takes `image` and gives `embedding`.
+
+        The input has that name whatever it holds, since `Interpreters` feeds it by it.
+        """
         self._tensors[source].name, self._tensors[result].name = "image", "embedding"
         model = schema.ModelT(
             version=_SCHEMA_VERSION,
