@@ -80,6 +80,12 @@ def parse(text: str, own_tags: Collection[str] = ()) -> Query:
     return _description(text.split())
 
 
+def is_only_near(words: str) -> bool:
+    """Whether their bundled noun says less than the words do, as "person" does of "women"."""
+    near = {word: name for name, noun in nouns().items() for word in noun.near}
+    return _lookup(words, near) is not None
+
+
 def nearest_words(words: str, own_tags: Collection[str] = ()) -> list[str]:
     """Known words to offer in place of unknown ones."""
     known = _known_words(own_tags)

@@ -9,8 +9,8 @@ import numpy as np
 from sos_tf.outputs import COUNT_LABELS
 from sos_tf.search import makers
 from sos_tf.search.library import Library
-from sos_tf.search.queries import Query
-from sos_tf.search.scorers import Scorer, Tag, Words, gathered
+from sos_tf.search.queries import Query, is_only_near
+from sos_tf.search.scorers import Kind, Scorer, Tag, Words, gathered
 from sos_tf.search.store import Store
 
 _LEAST_COUNT = 0.1  # A photo in which the number asked for is less likely is no match.
@@ -30,10 +30,12 @@ def scorers_for(store: Store, query: Query) -> list[Scorer]:
 
     A word that the user has taught means what their examples show, and nothing else.
     """
-    scorers: list[Scorer] = [Tag(query.tag)] if query.tag else []
-    if query.words and makers.text_space(store) and query.tag not in store.own_tags():
-        scorers.append(Words(query.words))
-    return scorers
+    if not (query.words and makers.text_space(store)) or query.tag in store.own_tags():
+        return [Tag(query.tag)] if query.tag else []
+    if not query.tag:
+        return [Words(query.words)]
+    tag, words = Tag(query.tag), Words(query.words)
+    return [Kind(tag, words)] if is_only_near(query.words) else [tag, words]
 
 
 def ranked(library: Library, counts: Sequence[int], scorers: Sequence[Scorer]) -> Iterator[Hit]:

@@ -16,6 +16,7 @@ _LEAST_LIKENESS, _LIKENESS_POWER = 0.35, 3  # The power makes a cosine fall off 
 _PROMPT = "this is a photo of {}"
 # SigLIP's odds are those of an exact caption. Words that merely fit a photo get far less.
 _EVEN_LOGIT, _LEAST_LOGIT, _TEMPERATURE = -4.0, -7.0, 3.0
+_LEAST_WITH_TAG = 0.12  # A logit of -10.
 
 
 class Scores(NamedTuple):
@@ -87,3 +88,16 @@ class Words:
         logits = model.logits(_cosines(store, photos, makers.text_space(store), vector))
         values = (1 + np.tanh((logits - _EVEN_LOGIT) / _TEMPERATURE / 2)) / 2  # The sigmoid.
         return Scores(values, logits >= _LEAST_LOGIT)
+
+
+@dataclasses.dataclass(frozen=True)
+class Kind:
+    """Words for one kind of a tag. They alone rank, but less is asked of them where it agrees."""
+
+    tag: Tag
+    words: Words
+
+    def __call__(self, store: Store, photos: np.ndarray) -> Scores:
+        values, matches = self.words(store, photos)
+        backed = self.tag(store, photos).matches & (values >= _LEAST_WITH_TAG)
+        return Scores(values, matches | backed)

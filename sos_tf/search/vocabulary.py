@@ -11,6 +11,7 @@ class Noun:
     """A tag. Its first word is its name."""
 
     words: tuple[str, ...]
+    near: tuple[str, ...]  # Those of its words that are no true synonyms: "puppy" for "dog".
     broader: tuple[str, ...]
     synsets: tuple[tuple[str, str], ...]  # Ranges of ImageNet numbers, both ends included.
 
@@ -29,7 +30,8 @@ def nouns() -> dict[str, Noun]:
         if line and not line.startswith("#"):
             words, broader, synsets = (part.strip() for part in line.split("|"))
             ranges = tuple((span[:8], span[-8:]) for span in synsets.split())
-            noun = Noun(tuple(words.split(", ")), tuple(filter(None, broader.split(", "))), ranges)
+            names, near = words.replace("~", "").split(", "), re.findall("~([^,]+)", words)
+            noun = Noun(tuple(names), tuple(near), tuple(filter(None, broader.split(", "))), ranges)
             found[noun.words[0]] = noun
     return found
 

@@ -2,7 +2,7 @@ import pytest
 
 from sos_tf.errors import UsageError
 from sos_tf.search import vocabulary
-from sos_tf.search.queries import Query, nearest_words, parse
+from sos_tf.search.queries import Query, is_only_near, nearest_words, parse
 from sos_tf.search.tags import Bank
 
 ANY = (0, 1, 2, 3, 4)
@@ -87,6 +87,11 @@ def test_queries(text, counts, tag):
 )
 def test_free_text(text, counts, words):
     assert parse(text) == Query(counts, words, None)
+
+
+def test_near_words_are_told_from_synonyms():
+    assert all(map(is_only_near, ["women", "puppies", "children", "glasses"]))
+    assert not any(map(is_only_near, ["people", "dogs", "aeroplanes", "sunset"]))
 
 
 def test_an_article_does_not_count_a_taught_word():

@@ -24,6 +24,8 @@ def test_the_published_model(cli, photos):
     assert list(found(cli, "an espresso on a saucer", photos)) == ["coffee.jpg"]
     assert best(cli, "one man with a camera", photos) == "person.jpg"
     assert found(cli, "three men with a camera", photos) == found(cli, "giraffe", photos) == {}
+    assert best(cli, "a man", photos) == "person.jpg"
+    assert found(cli, "a woman", photos).get("person.jpg", 0) < 0.25
     # The expected values are those of the publisher's model, run by transformers.
     model = Siglip(PUBLISHED)
     assert model.tokens("Dogs on a beach!")[:7] == [3014, 277, 262, 266, 2178, 1, 1]
