@@ -15,6 +15,7 @@ from sos_tf.errors import DataError, UsageError
 from sos_tf.files import is_hidden, walk_pictures
 from sos_tf.search.store import Store, Summary, copy_index, open_store, summary
 
+_Sample = dict[bytes, bytes]
 _NAMESAKES = 20  # Of the files with one name, how many are read in search of a photo.
 
 
@@ -105,7 +106,7 @@ class _Places:
         if index.roots and index.roots[0] in self._roots:
             return index.roots[0]
         # While its folder is in place, only a full copy may borrow an index.
-        if root := self._holding(index, 1 if _is_in_place(index) else 0.5):
+        if root := self._holding(index.sample, 1 if _is_in_place(index) else 0.5):
             return root
         if take_over or not index.sample:
             return self._folder
@@ -116,37 +117,39 @@ class _Places:
 
     def default_root(self) -> Path:
         """The nearest folder with an index. That of a renamed folder is first given its name."""
-        for place in self._roots:
-            if not summary(default_file(place)).is_vacant:
-                return place
-        files = default_file(self._folder).parent.glob("*.sqlite")
-        for file in sorted(files, key=lambda file: -file.stat().st_mtime):
-            try:
-                index = summary(file)
-            except DataError:  # Another folder's trouble.
+        nearest = next((x for x in self._roots if not summary(default_file(x)).is_vacant), None)
+        if nearest == self._folder:
+            return nearest
+        inside = self._roots[: self._roots.index(nearest)] if nearest else self._roots
+        for file, index in _indexes(default_file(self._folder).parent):
+            vanished = bool(index.roots) and not index.roots[0].is_dir()
+            if nearest is None:
+                root = self._former_root(index)
+            elif file != default_file(nearest) and (vanished or not index.roots):
+                root = _first_holding(inside, index.sample, 0.5)
+            else:
                 continue
-            if (root := self._holding(index, 0.5)) is None:
-                continue
-            if index.roots and not _is_in_place(index):
-                file.replace(default_file(root))
+            if root:
+                # A folder that is still there keeps its tags. Version 1 does not say if it is.
+                (Path.replace if vanished else copy_index)(file, default_file(root))
                 return root
-            # Another folder may still need it: version 1 does not say which, and a backup takes
-            # the index while the original's drive is away.
-            if not index.roots or root in index.roots:
-                copy_index(file, default_file(root))
-                return root
-        return self._folder
+        return nearest or self._folder
 
-    def _holding(self, index: Summary, share: float) -> Path | None:
-        """The place that holds this share of an index's photos."""
-        if not index.sample:
-            return None
-        for root in self._roots:
-            if _share_in(root, index) >= share:
-                return root
-        found = [  # They may have been sorted into other sub-folders as well.
+    def _former_root(self, index: Summary) -> Path | None:
+        """The place to which an index's photos have moved. A mere copy of them does not count."""
+        root = self._holding(index.sample, 0.5)
+        # A backup takes the index while the original's drive is away, so the original may ask back.
+        if root and (root in index.roots or not _is_in_place(index)):
+            return root
+        return _first_holding(self._roots, index.gone, 0.5)  # Others have taken their old place.
+
+    def _holding(self, sample: _Sample, share: float) -> Path | None:
+        """The place that holds this share of the photos, even if in other sub-folders."""
+        if (root := _first_holding(self._roots, sample, share)) or not sample:
+            return root
+        found = [
             _is_among(self._by_name[Path(os.fsdecode(key)).name][:_NAMESAKES], digest)
-            for key, digest in index.sample.items()
+            for key, digest in sample.items()
         ]
         return self._folder if sum(found) >= share * len(found) else None
 
@@ -158,13 +161,26 @@ class _Places:
         return paths
 
 
+def _indexes(folder: Path) -> Iterator[tuple[Path, Summary]]:
+    """The most recent first."""
+    for file in sorted(folder.glob("*.sqlite"), key=lambda file: -file.stat().st_mtime):
+        try:
+            yield file, summary(file)
+        except DataError:  # Another folder's trouble.
+            continue
+
+
 def _is_in_place(index: Summary) -> bool:
-    return bool(index.roots and index.sample) and _share_in(index.roots[0], index) > 0.5
+    return _first_holding(index.roots[:1], index.sample, 0.5) is not None
 
 
-def _share_in(root: Path, index: Summary) -> float:
-    found = [_is_among([root / os.fsdecode(key)], digest) for key, digest in index.sample.items()]
-    return sum(found) / len(found)
+def _first_holding(roots: Iterable[Path], sample: _Sample, share: float) -> Path | None:
+    """The first folder with this share of the photos at their very paths."""
+    for root in roots if sample else ():
+        found = [_is_among([root / os.fsdecode(key)], digest) for key, digest in sample.items()]
+        if sum(found) >= share * len(found):
+            return root
+    return None
 
 
 def _is_among(paths: Iterable[Path], digest: bytes) -> bool:

@@ -83,6 +83,7 @@ class Summary(NamedTuple):
 
     roots: list[Path]  # Where the folder has been, the latest first. Version 1 does not say.
     sample: dict[bytes, bytes]  # The digests of a few paths.
+    gone: dict[bytes, bytes]  # Likewise, of photos that have lately gone.
     is_vacant: bool  # It has neither photos nor tags.
 
 
@@ -290,16 +291,21 @@ def _version(db: sqlite3.Connection, file: Path) -> int:
 def summary(file: Path) -> Summary:
     """Looks into a file of any version, without upgrading it."""
     if not file.exists():
-        return Summary([], {}, True)
+        return Summary([], {}, {}, True)
     with _connected(file) as db:
         if not (version := _version(db, file)):
-            return Summary([], {}, True)
+            return Summary([], {}, {}, True)
         # In the order of their digests, photos come from all over the folder.
         query = f"SELECT path, digest FROM {{}} ORDER BY digest LIMIT {_SAMPLE}"
-        listed = "photos" if version == 1 else "contents CROSS JOIN files ON id = content"
-        sample = dict(db.execute(query.format(listed)))
+        if version == 1:
+            sample, gone = dict(db.execute(query.format("photos"))), {}
+        else:
+            listed = "contents CROSS JOIN files ON id = content WHERE gone IS "
+            sample, gone = (
+                dict(db.execute(query.format(listed + x))) for x in ("NULL", "NOT NULL")
+            )
         has_tags = db.execute("SELECT 1 FROM examples").fetchone()
-        return Summary(_roots(db), sample, not (sample or has_tags))
+        return Summary(_roots(db), sample, gone, not (sample or gone or has_tags))
 
 
 def copy_index(file: Path, copy: Path) -> None:

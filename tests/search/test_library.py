@@ -74,3 +74,18 @@ def test_a_named_index_follows_its_folder_and_refuses_another(cli, photos, tmp_p
     assert cli("index", moved, index)[1].startswith("0 indexed, 4 unchanged")
     assert cli("index", other, index, "--rebuild")[0] == 0
     assert list(found(cli, "0+", other, index)) == ["cat.jpg"]
+
+
+def test_a_rename_inside_an_indexed_folder_keeps_the_tags(cli, photos):
+    cli("tag", "tom", CAT, photos / "sub")
+    cli("index", photos / "sub")
+    cli("index", photos)
+    assert best(cli, "tom", (photos / "sub").rename(photos / "pets")) == "cat.jpg"
+
+
+def test_a_folder_keeps_its_tags_when_most_photos_move_out(cli, taught, tmp_path):
+    sorted_out = (taught / "sub").rename(tmp_path / "sorted")
+    (taught / "grass.jpg").rename(sorted_out / "grass.jpg")
+    assert cli("index", sorted_out)[0] == 0
+    assert best(cli, "ristretto", taught) == "coffee.jpg"
+    assert best(cli, "ristretto", taught.rename(tmp_path / "renamed")) == "coffee.jpg"
