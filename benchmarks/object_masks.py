@@ -39,7 +39,8 @@ def _mask(polygons: list[list[float]], size: tuple[int, int]) -> np.ndarray:
 
 def salient_objects(file: Path, folder: Path) -> Iterator[tuple[Path, Objects]]:
     """Each photo of a COCO file that has two to four salient objects, with their masks."""
-    coco, annotations = json.loads(file.read_text()), collections.defaultdict(list)
+    coco = json.loads(file.read_text())
+    annotations: dict[int, list[dict]] = collections.defaultdict(list)
     names = {c["id"]: _VOC_NAMES.get(c["name"], c["name"]) for c in coco["categories"]}
     for annotation in coco["annotations"]:
         annotations[annotation["image_id"]] += [annotation] * (not annotation["iscrowd"])

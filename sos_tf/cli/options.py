@@ -93,10 +93,3 @@ def load_model(options: argparse.Namespace) -> "Model":
 def model_input(name: str) -> str | Path:
     """A --model as a part of the input that a result is claimed for."""
     return name if name in bundled_models() or "://" in name else expanded(name)
-
-
-def add_index_options(parser: argparse.ArgumentParser) -> None:
-    """The indexed folder, where its index is, and the model."""
-    parser.add_argument("folder", type=path, metavar="FOLDER")
-    parser.add_argument("--index", type=path, help="the index file (default: in your data folder)")
-    add_model_options(parser)

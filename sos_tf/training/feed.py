@@ -113,9 +113,9 @@ class Feed:
         def shard(context: tf.distribute.InputContext) -> tf.data.Dataset:
             size = context.get_per_replica_batch_size(recipe.batch_size)
             workers = context.num_input_pipelines
-            shares = np.arange(start * per_step, len(rows))
-            own = shares.reshape(-1, workers, recipe.batch_size // workers)
-            own = own[:, context.input_pipeline_id].ravel()
+            left = np.arange(start * per_step, len(rows))
+            shares = left.reshape(-1, workers, recipe.batch_size // workers)
+            own = shares[:, context.input_pipeline_id].ravel()
             if recipe.cached_examples:
                 batches = self._cache.batches(rows[own], size)
             else:
