@@ -22,7 +22,7 @@ LEVELS_A_LOGIT = 6
 
 _FORMAT_VERSION = 1
 _UNCUED_SCORE = 0.3  # What a box needs when the count does not say how many there are.
-_CUED_SCORE = 0.02  # What it needs when the count asks for it.
+_CUED_SCORE = 0.25  # What any but the first needs when it does. Chosen on validation photos.
 
 
 def kept_boxes(count: Any, rank: Any, score: Any) -> Any:

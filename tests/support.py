@@ -15,6 +15,7 @@ ROOT = Path(__file__).parent.parent
 CAT, COFFEE, GRASS, PERSON = (
     EXAMPLE_PHOTOS / f"{name}.jpg" for name in ("cat", "coffee", "grass", "photographer")
 )
+JAGUARS, HENS = EXAMPLE_PHOTOS / "jaguars.jpg", EXAMPLE_PHOTOS / "hens.jpg"
 
 _COMMON = ["--backbone=tiny", "--learning_rate=0.005", "--min_crop=1"]
 TINY = {

@@ -50,7 +50,7 @@ def test_plain_install_predicts_indexes_and_evaluates_in_silence(installed, shap
     for arguments, expected in [
         (["predict", CAT, "--report=report.html"], "cat.jpg"),
         (["predict", CAT, "--model=glance_fine"], "cat.jpg"),
-        (["index", CAT.parent], "6 indexed"),
+        (["index", CAT.parent], "8 indexed"),
         (["search", "a cat", CAT.parent, "--top=1"], "cat.jpg"),
         (["evaluate", f"--dataset={shapes}"], "max F"),
     ]:

@@ -16,7 +16,7 @@ from PIL import Image
 import sos_tf
 from sos_tf.locations import BUNDLED
 from tests.exporting.stand_in import stand_in
-from tests.support import CAT, GRASS, PERSON, ROOT, difference, oriented, serving
+from tests.support import CAT, GRASS, JAGUARS, PERSON, ROOT, difference, oriented, serving
 
 CLIENTS = ROOT / "export" / "clients"
 
@@ -116,17 +116,19 @@ def test_the_web_page_agrees_with_python(browser, glance, tmp_path):
     )
     handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
     photo = tmp_path / "sideways.jpg"
-    photo.write_bytes(oriented(Image.open(PERSON).crop((0, 0, 512, 400)), 6))
+    photo.write_bytes(oriented(Image.open(JAGUARS), 6))
     with serving(http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler)) as address:
         page, requests = browser.new_page(), []
         page.on("request", lambda request: requests.append((request.method, request.url)))
         page.goto(f"{address}/export/web/")
         page.set_input_files("input", photo)
-        page.get_by_text("Count: 1").wait_for()
+        page.get_by_text("Count: 2").wait_for()
         result = page.evaluate(
             "Object.fromEntries(Object.entries(lastResult).map(([k, x]) => [k, [...x]]))"
         )
-    expected = glance.predict(photo).outputs
+    prediction = glance.predict(photo)
+    expected, ids = prediction.outputs, prediction.coarse_objects((224, 224)).ids()
+    assert np.mean(result["ids"] != ids.ravel()) < 0.01
     assert all(method == "GET" and url.startswith(address) for method, url in requests)
     np.testing.assert_allclose(result["scores"], expected["scores"], atol=0.05)
     np.testing.assert_allclose(result["boxes"][:4], expected["proposals"][0, :4], atol=0.02)

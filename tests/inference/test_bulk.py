@@ -27,7 +27,7 @@ def test_two_worker_processes_write_predicts_rows(cli, tmp_path, caplog):
     printed = cli("predict", photos, "--format=jsonl", "--threads=1")[1]
     expected = [json.loads(line) for line in printed.splitlines()]
     assert status == 1
-    assert len(expected) == 19
+    assert len(expected) == 25
     assert rows(out, "rows") == [row for row in expected if "error" not in row]
     unmatched, *damaged = rows(out, "errors")
     assert unmatched["path"].endswith("*.png")
