@@ -21,6 +21,8 @@ import sos_tf
 from benchmarks.timing import row, table
 from sos_tf.data import prominence
 from sos_tf.exporting.tflite import convert
+from sos_tf.inference import ownership
+from sos_tf.inference.matting import refine
 from sos_tf.locations import bundled_models
 from sos_tf.models.networks import describe
 from sos_tf.models.saved import load_network
@@ -60,11 +62,21 @@ def salient_objects(file: Path, folder: Path) -> Iterator[tuple[Path, Objects]]:
             yield folder / image["file_name"], salient
 
 
-def mask_ious(model: sos_tf.Model, photos: Photos) -> list[np.ndarray]:
+def _whole_map_masks(found: sos_tf.Prediction) -> list[np.ndarray]:
+    """The baseline's masks: every pixel of the map goes to a kept box."""
+    if not found.boxes:
+        return []
+    small, logits = found.outputs["saliency"], found.outputs["object_logits"].transpose(2, 0, 1)
+    owners = ownership.owners(logits[: len(found.boxes)], found.photo.size)
+    mask = refine(small / small.max(), found.photo) > 127
+    return [mask & (owners == number) for number in range(len(found.boxes))]
+
+
+def mask_ious(model: sos_tf.Model, photos: Photos, baseline: bool) -> list[np.ndarray]:
     """For each photo, the IoU of each true object."""
     results = []
     for (_, truth), found in zip(photos, model.predict_many(p for p, _ in photos), strict=True):
-        masks = [each.mask for each in found.objects or ()]
+        masks = _whole_map_masks(found) if baseline else [x.mask for x in found.objects or ()]
         ious = np.zeros((len(truth), len(truth) + len(masks)))
         for i, true in enumerate(np.asarray(truth.masks)):
             ious[i, : len(masks)] = [(true & mask).sum() / (true | mask).sum() for mask in masks]
@@ -96,11 +108,11 @@ def main() -> None:
     sizes = np.array([len(truth) for _, truth in photos])
     draws = np.random.default_rng(0).integers(len(photos), size=(1000, len(photos)))
     title = f"Mean IoU of {sizes.sum()} objects in {len(photos)} photos"
-    table(title, "Model", "Box rule", "With kernels", "Gain (95% interval)")
+    table(title, "Model", "Box rule", "`p.objects`", "Gain (95% interval)")
     for name in chosen.model or bundled_models():
         learned, rule = (
-            np.array([ious.sum() for ious in mask_ious(model, photos)])
-            for model in _with_and_without_kernels(name)
+            np.array([ious.sum() for ious in mask_ious(model, photos, baseline)])
+            for baseline, model in zip((False, True), _with_and_without_kernels(name), strict=True)
         )
         gains = (learned - rule)[draws].sum(axis=1) / sizes[draws].sum(axis=1)
         low, high = np.percentile(gains, [2.5, 97.5])

@@ -7,6 +7,8 @@ from sos_tf.inference.restoring import resized
 from sos_tf.objects import Objects
 
 _SIDE = 56
+_FAINT = 0.3  # A level of the map that leaves no trace in a mask.
+_INSIDE = 0.1  # The share of a blob that must lie in a box for it to be part of an object.
 
 
 def box_logits(objects: Objects) -> np.ndarray:
@@ -41,3 +43,22 @@ def levelled(saliency: np.ndarray, objects: Objects, logits: np.ndarray) -> np.n
         part, own = result[top:bottom, left:right], owner[top:bottom, left:right] == number
         np.divide(part, max(float(part.max(initial=0, where=own)), 1e-6), out=part, where=own)
     return result
+
+
+def without_strays(saliency: np.ndarray, objects: Objects) -> np.ndarray:
+    """The map less its blobs that lie outside the objects' boxes, and so were not counted."""
+    boxed, salient = np.zeros(saliency.shape, bool), saliency > _FAINT
+    boxes = objects.pixel_boxes((boxed.shape[1], boxed.shape[0]))
+    regions = [np.s_[top:bottom, left:right] for left, top, right, bottom in boxes]
+    for region in regions:
+        boxed[region] = True
+    if not (salient & ~boxed).any():
+        return saliency
+    from scipy import ndimage  # Slow to import, and most predictions never need it.
+
+    blobs, number = ndimage.label(salient)
+    inside, whole = (np.bincount(blobs[part], minlength=number + 1) for part in (boxed, salient))
+    stray = (inside < _INSIDE * whole) & (np.arange(number + 1) > 0)
+    for region in regions:  # No object is emptied.
+        stray[blobs[region].flat[saliency[region].argmax()]] = False
+    return np.where(stray[blobs], np.float32(0), saliency)

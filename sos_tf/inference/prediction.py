@@ -14,7 +14,7 @@ from sos_tf.inference.matting import refine
 from sos_tf.inference.restoring import restored
 from sos_tf.inference.runtime import Arrays
 from sos_tf.objects import Objects
-from sos_tf.outputs import kept_boxes
+from sos_tf.outputs import MANY, kept_boxes
 
 
 class Box(NamedTuple):
@@ -174,7 +174,11 @@ class Prediction:
         small = self.outputs.get("saliency")
         if small is None or self.count is None:
             return small
-        return ownership.levelled(small, self._kept, self._logits) if self.count else 0 * small
+        if not self.count:
+            return 0 * small
+        levelled = ownership.levelled(small, self._kept, self._logits)
+        is_exact = self.count < MANY and len(self._kept) > 0  # A crowd can outnumber its boxes.
+        return ownership.without_strays(levelled, self._kept) if is_exact else levelled
 
     @functools.cached_property
     def alpha(self) -> np.ndarray | None:

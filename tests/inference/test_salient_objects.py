@@ -65,3 +65,11 @@ def test_a_faint_object_is_brightened_and_boxes_own_their_pixels(seed, number):
     for i, (left, _, right, _) in enumerate(objects.pixel_boxes((48, 48))):
         assert (owners[:, left + 1 : right - 1] == i).all()
         assert levelled[owners == i].max() == pytest.approx(1)
+
+
+def test_a_blob_that_no_box_holds_is_dropped_and_an_overhang_is_not():
+    saliency = np.zeros((40, 40), np.float32)
+    saliency[5:30, 2:18] = saliency[10:20, 30:38] = 1
+    kept = ownership.without_strays(saliency, Objects([[0, 0.4, 0.5, 1]]))
+    np.testing.assert_array_equal(kept[:, :20], saliency[:, :20])
+    assert not kept[:, 20:].any()
