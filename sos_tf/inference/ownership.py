@@ -1,6 +1,7 @@
 """Shares a photo's salient pixels out among its objects."""
 
 import numpy as np
+from PIL import Image
 
 from sos_tf.images import Size
 from sos_tf.inference.restoring import resized
@@ -62,3 +63,13 @@ def without_strays(saliency: np.ndarray, objects: Objects) -> np.ndarray:
     for region in regions:  # No object is emptied.
         stray[blobs[region].flat[saliency[region].argmax()]] = False
     return np.where(stray[blobs], np.float32(0), saliency)
+
+
+def restore_lost(alpha: np.ndarray, coarse: Objects) -> None:
+    """Draws the coarse mask of each object that refining has all but smoothed out of `alpha`."""
+    height, width = alpha.shape
+    for mask in np.asarray(coarse.masks):
+        rows, columns = (np.argwhere(mask) + 0.5).T * np.divide(alpha.shape, mask.shape)[:, None]
+        if np.sum(alpha[rows.astype(int), columns.astype(int)] > 127) < 0.2 * len(rows):
+            drawn = Image.fromarray(mask * np.uint8(255))
+            np.maximum(alpha, drawn.resize((width, height), Image.Resampling.BILINEAR), out=alpha)

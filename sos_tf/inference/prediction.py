@@ -189,6 +189,8 @@ class Prediction:
         if (subject := self.subject) is None:
             return None
         alpha, opacity = refine(subject, self.photo), self.photo.opacity()
+        if len(self._kept) > 1:
+            ownership.restore_lost(alpha, self.coarse_objects(subject.shape[::-1]))
         return alpha if opacity is None else np.minimum(alpha, opacity)
 
     def crop_box(self, aspect: float, margin: float | None = None) -> Window | None:
