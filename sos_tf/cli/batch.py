@@ -12,12 +12,12 @@ from PIL import Image
 from sos_tf.cli.terminal import complain
 from sos_tf.errors import ImageError, TakenError
 from sos_tf.files import walk_photos
-from sos_tf.inference.pictures import as_file
 from sos_tf.inference.prediction import Prediction
 from sos_tf.inference.predictor import Model
-from sos_tf.inference.rows import Row, row_of
 from sos_tf.parallel import ordered_map
 from sos_tf.results.folder import PhotoResults, ResultFolder, own_results
+from sos_tf.results.pictures import as_file
+from sos_tf.results.rows import Row, row_of
 
 STDIN = "-"
 

@@ -55,7 +55,7 @@ def run(arguments: list[str]) -> int:
     chosen = _parse(arguments)
     from sos_tf.cli import rows
     from sos_tf.cli.batch import Batch, Job
-    from sos_tf.inference import pictures, report
+    from sos_tf.results import pictures, report
     from sos_tf.results.output import claim
     from sos_tf.results.pages import saved_report
 

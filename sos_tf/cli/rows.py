@@ -11,8 +11,8 @@ from collections.abc import Callable
 import tqdm
 
 from sos_tf.cli.terminal import printable
-from sos_tf.inference.rows import Row
 from sos_tf.outputs import COUNT_LABELS
+from sos_tf.results.rows import Row
 
 _SCORE_COLUMNS = [f"score_{count}" for count in range(len(COUNT_LABELS))]
 _CSV_COLUMNS = ["path", "width", "height", "count", *_SCORE_COLUMNS, "boxes", "files", "error"]

@@ -13,7 +13,7 @@ from sos_tf.errors import UsageError
 
 if TYPE_CHECKING:
     from sos_tf.inference.predictor import Model
-    from sos_tf.inference.report import Card
+    from sos_tf.results.report import Card
     from sos_tf.search.library import Library
     from sos_tf.search.ranking import Hit
     from sos_tf.search.scorers import Scorer
@@ -101,7 +101,7 @@ def _print(chosen: argparse.Namespace, hits: list["Hit"]) -> None:
 
 
 def _cards(hits: list["Hit"], model: "Model") -> Iterator["Card"]:
-    from sos_tf.inference.report import prediction_card
+    from sos_tf.results.report import prediction_card
 
     for hit, prediction in zip(hits, model.predict_many([hit.path for hit in hits]), strict=True):
         if prediction.error:

@@ -33,8 +33,8 @@ from sos_tf.files import (
 from sos_tf.images import MAX_PIXELS
 from sos_tf.inference.loading import load
 from sos_tf.inference.predictor import Model
-from sos_tf.inference.rows import row_of
 from sos_tf.results.output import origin_of
+from sos_tf.results.rows import row_of
 from sos_tf.results.shards import Shards, matches, size_of
 
 ROWS, ERRORS = "rows", "errors"

@@ -5,8 +5,8 @@ import json
 import tempfile
 from collections.abc import Callable, Iterator
 
-from sos_tf.inference.report import Card, report
 from sos_tf.results.output import Output
+from sos_tf.results.report import Card, report
 
 
 @contextlib.contextmanager

@@ -11,7 +11,7 @@ import sys
 import pytest
 from PIL import Image
 
-from sos_tf.inference import pictures
+from sos_tf.results import pictures
 from tests.support import CAT, GRASS, save_untrained, write_photo
 
 QUICK = "--model=glance_mobile"

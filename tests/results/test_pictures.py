@@ -3,7 +3,7 @@ import pytest
 from PIL import Image
 
 from sos_tf.images import Photo, encode
-from sos_tf.inference.pictures import KINDS, as_file
+from sos_tf.results.pictures import KINDS, as_file
 from tests.images.test_colour import ADOBE_PROFILE
 from tests.support import CAT, decoded, difference
 

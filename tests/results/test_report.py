@@ -2,8 +2,8 @@ import shutil
 
 from PIL import Image
 
-from sos_tf.inference import report
 from sos_tf.objects import COLOURS
+from sos_tf.results import report
 from tests.support import CAT, GRASS, PERSON
 
 

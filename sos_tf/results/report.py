@@ -14,10 +14,10 @@ from PIL import Image
 
 from sos_tf.files import real, replacing
 from sos_tf.images import Size, encode, fit_within
-from sos_tf.inference.pictures import overlay
 from sos_tf.inference.prediction import Prediction
 from sos_tf.objects import COLOURS
 from sos_tf.outputs import COUNT_LABELS
+from sos_tf.results.pictures import overlay
 
 _SIDE = 200
 Card = dict[str, Any]  # path, and either error or image, group and score
@@ -45,7 +45,7 @@ def _link(photo: Path, folder: Path) -> str:
 @contextlib.contextmanager
 def report(path: Path, title: str) -> Iterator[Callable[[Card], None]]:
     """Yields a function that adds a card. Cards go straight to disk, so memory stays flat."""
-    page = (importlib.resources.files("sos_tf.inference") / "report.html").read_text("utf-8")
+    page = (importlib.resources.files("sos_tf.results") / "report.html").read_text("utf-8")
     before, after = page.split("/*DATA*/")
     folder = real(path.parent)
     with replacing(path) as aside, aside.open("w", encoding="utf-8") as file:
