@@ -1,5 +1,6 @@
 """Runs a model over the photos that a command line names, and writes what a command makes."""
 
+import functools
 import os
 import sys
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -20,6 +21,7 @@ from sos_tf.results.pictures import as_file
 from sos_tf.results.rows import Row, row_of
 
 STDIN = "-"
+_MAX_SAVERS = 8  # Each holds a photo and its outputs at full size.
 
 
 class Job(NamedTuple):
@@ -33,6 +35,10 @@ class Job(NamedTuple):
         """Writes a picture, named by `label` if its kind has several. Returns its path."""
         assert self.results is not None
         return str(self.results.save(kind, label or kind, *as_file(image, self.prediction)))
+
+
+Work = Callable[[Job], dict[str, Any] | None]
+_Task = tuple[str, str | bytes, PhotoResults | None]  # A job whose photo is yet to be read.
 
 
 class _Input(NamedTuple):
@@ -91,33 +97,40 @@ class Batch:
         self.failed = True
         complain(problem)
 
-    def run(self, model: Model, work: Callable[[Job], dict[str, Any] | None]) -> Iterator[Row]:
+    def run(self, model: Model, work: Work) -> Iterator[Row]:
         """Each photo's row with the fields that `work` adds, unless it returns None."""
-        photos = [sys.stdin.buffer.read() if x.path == STDIN else x.path for x in self._inputs]
-        jobs = map(self._job, self._inputs, photos, model.predict_many(photos))
-        rows = ordered_map(lambda job: _finish(job, work), jobs, model.workers)
+        # One thread sees a photo through, so that its outputs find it decoded.
+        workers = min(model.threads, _MAX_SAVERS if self._folder else model.workers)
+        workers = min(workers, len(self._inputs)) or 1
+        predict = functools.partial(model.predict, threads=model.threads // workers)
+        tasks = map(self._task, self._inputs)
+        rows = ordered_map(lambda task: self._finish(task, predict, work), tasks, workers)
         shown = tqdm.tqdm(rows, total=len(self._inputs), unit=" photos", delay=1, disable=None)
         for row in filter(None, shown):
             if "error" in row:
                 self._fail(f"{row['path']}: {row['error']}")
             yield row
 
-    def _job(self, source: _Input, photo: str | bytes, prediction: Prediction) -> Job:
-        self.read_any |= prediction.error is None
+    def _task(self, source: _Input) -> _Task:
+        photo = sys.stdin.buffer.read() if source.path == STDIN else source.path
         given = photo if isinstance(photo, bytes) else Path(photo)
         results = self._folder.results_of(given, source.name) if self._folder else None
-        return Job(source.path, prediction, results)
+        return source.path, photo, results
 
-
-def _finish(job: Job, work: Callable[[Job], dict[str, Any] | None]) -> Row | None:
-    try:
-        row, added = row_of(job.path, job.prediction), work(job)
-        if job.results:
-            job.results.remove_stale(of_this_version=added is not None)
-    except ImageError as error:
-        return {"path": job.path, "error": error.cause}
-    except (OSError, TakenError) as error:
-        return {"path": job.path, "error": f"cannot save: {error}"}
-    except MemoryError:
-        return {"path": job.path, "error": "not enough memory"}
-    return None if added is None else row | added
+    def _finish(
+        self, task: _Task, predict: Callable[[str | bytes], Prediction], work: Work
+    ) -> Row | None:
+        path, photo, results = task
+        try:
+            prediction = predict(photo)
+            self.read_any = True
+            row, added = row_of(path, prediction), work(Job(path, prediction, results))
+            if results:
+                results.remove_stale(of_this_version=added is not None)
+        except ImageError as error:
+            return {"path": path, "error": error.cause}
+        except (OSError, TakenError) as error:
+            return {"path": path, "error": f"cannot save: {error}"}
+        except MemoryError:
+            return {"path": path, "error": "not enough memory"}
+        return None if added is None else row | added

@@ -56,7 +56,7 @@ def run(arguments: list[str]) -> int:
             chosen.aspect or chosen.size[0] / chosen.size[1], chosen.margin
         )
         assert window is not None
-        image = prediction.photo.pixels().crop(window)
+        image = prediction.photo.pixels(window)
         if chosen.size:
             image = image.resize(chosen.size, Image.Resampling.LANCZOS, reducing_gap=3)
         return {

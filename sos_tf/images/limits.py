@@ -3,6 +3,7 @@
 from sos_tf.errors import ImageError
 
 Size = tuple[int, int]  # width, height
+Window = tuple[int, int, int, int]  # xmin, ymin, xmax, ymax; the maxima are exclusive
 
 MAX_PIXELS = 250_000_000
 

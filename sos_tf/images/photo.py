@@ -6,14 +6,14 @@ import numpy as np
 from PIL import Image
 
 from sos_tf.images.colour import Space, in_mode
-from sos_tf.images.limits import MAX_PIXELS, Size
+from sos_tf.images.limits import MAX_PIXELS, Size, Window
 from sos_tf.images.stored import Source, Stored, as_image_error
 
 BACKGROUND = (255, 255, 255)  # What shows through transparency.
 
 
 class Photo:
-    """A photo in the frame that a viewer shows. Pixels are decoded on request and not kept.
+    """A photo in the frame that a viewer shows. Pixels are decoded on request.
 
     It owns what it was given, so an array or a PIL image may be reused at once, and it pickles.
 
@@ -65,13 +65,14 @@ class Photo:
                 image = self._space.to_srgb(_resized(image, size))
         return _labelled(image, self._space.carried if self._space.is_srgb else None)
 
-    def pixels(self) -> Image.Image:
-        """The photo to make outputs from: RGB, or RGBA if any of it is transparent.
+    def pixels(self, window: Window | None = None) -> Image.Image:
+        """The photo or a part, to make outputs from: RGB, or RGBA if the photo has transparency.
 
         It keeps a wide gamut, under the profile in `info["icc_profile"]`. With none, it is sRGB.
         """
         with as_image_error():
             image, alpha = _parted(self._stored.eight_bit())
+            image, alpha = image.crop(window), alpha and alpha.crop(window)
             profile = self._space.carried
             image = in_mode(image, "RGB") if profile else self._space.to_srgb(image)
             if alpha:
@@ -114,6 +115,5 @@ def _resized(image: Image.Image, size: Size) -> Image.Image:
 
 
 def _labelled(image: Image.Image, profile: bytes | None) -> Image.Image:
-    image = image.copy() if image.format else image  # A decoder's image has uses for its `info`.
     image.info = {"icc_profile": profile} if profile else {}
     return image

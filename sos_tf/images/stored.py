@@ -3,6 +3,8 @@
 import contextlib
 import io
 import os
+import threading
+import weakref
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -30,6 +32,7 @@ _UPRIGHTING = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
+_thread = threading.local()  # Its `latest` refers weakly to the picture that it decoded last.
 
 
 @contextlib.contextmanager
@@ -51,6 +54,7 @@ class Stored:
 
     def __init__(self, source: Source, max_pixels: int) -> None:
         self._max_pixels = max_pixels
+        self._decoded: dict[Size, Image.Image] = {}
         self.content: bytes | Image.Image
         if isinstance(source, np.ndarray):
             source = _from_array(source)
@@ -75,35 +79,59 @@ class Stored:
         self.colour = {key: info[key] for key in keys if key in info}
         self.colour["adobe_rgb"] = exif.is_adobe_rgb(tags)
 
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_decoded": {}}
+
     def _turned(self, pair: Any) -> Any:
         return pair[::-1] if self.orientation > 4 else pair
 
-    def decode(self, least: Size | None = None) -> Image.Image:
-        """An upright image of the caller's own. With `least`, it may be reduced towards that."""
-        if isinstance(self.content, Image.Image):
-            image = self.content.copy()
-        else:
-            image = formats.open_image(self.content, self._max_pixels)
-            if self.format == "AVIF" and self._window != (0, 0, *image.size):
-                image = image.crop(self._window)
-            if self.format == "JPEG" and least:
-                width, height = self._turned(least)
-                image.draft(None, (round(width * DRAFT_MARGIN), round(height * DRAFT_MARGIN)))
-            image.load()
-        return image.transpose(_UPRIGHTING[self.orientation]) if self.orientation > 1 else image
+    def decode(self) -> Image.Image:
+        """An upright image of the caller's own."""
+        return self._upright(self._opened())
 
     def eight_bit(self, least: Size | None = None) -> Image.Image:
-        """`decode`, in mode L, LA, RGB, RGBA or CMYK."""
-        image = self.decode(least)
-        if image.mode == "F":
-            raise ImageError("floating-point pixels have no fixed range; save as 8 or 16 bits")
-        if image.mode.startswith("I"):
-            return _narrowed(image, self.levels)
-        if image.mode == "CMYK":
-            return image
-        mode = "L" if image.mode in ("1", "L", "LA", "La") else "RGB"
-        mode += "A" * image.has_transparency_data
-        return image if image.mode == mode else image.convert(mode)
+        """Upright, in mode L, LA, RGB, RGBA or CMYK. With `least`, it may be reduced towards that.
+
+        The image is shared, so change only a copy. It is kept until this thread decodes another
+        picture: a photo's outputs then cost one decoding, and a list of photos holds no pixels.
+        """
+        image = self._opened(least)
+        if (decoded := self._decoded.get(size := image.size)) is None:
+            latest = getattr(_thread, "latest", lambda: None)()
+            if latest is not None and latest is not self:
+                latest._decoded.clear()
+            _thread.latest = weakref.ref(self)
+            decoded = self._decoded[size] = _in_eight_bits(self._upright(image), self.levels)
+        return decoded
+
+    def _opened(self, least: Size | None = None) -> Image.Image:
+        if isinstance(self.content, Image.Image):
+            return self.content
+        image = formats.open_image(self.content, self._max_pixels)
+        if self.format == "JPEG" and least:
+            width, height = self._turned(least)
+            image.draft(None, (round(width * DRAFT_MARGIN), round(height * DRAFT_MARGIN)))
+        return image
+
+    def _upright(self, image: Image.Image) -> Image.Image:
+        if image is self.content:
+            image = image.copy()
+        elif self.format == "AVIF" and self._window != (0, 0, *image.size):
+            image = image.crop(self._window)
+        image.load()
+        return image.transpose(_UPRIGHTING[self.orientation]) if self.orientation > 1 else image
+
+
+def _in_eight_bits(image: Image.Image, levels: tuple[int, int] | None) -> Image.Image:
+    if image.mode == "F":
+        raise ImageError("floating-point pixels have no fixed range; save as 8 or 16 bits")
+    if image.mode.startswith("I"):
+        return _narrowed(image, levels)
+    if image.mode == "CMYK":
+        return image
+    mode = "L" if image.mode in ("1", "L", "LA", "La") else "RGB"
+    mode += "A" * image.has_transparency_data
+    return image if image.mode == mode else image.convert(mode)
 
 
 def _read(source: object, max_pixels: int) -> tuple[bytes, exif.Info]:

@@ -3,9 +3,7 @@
 import numpy as np
 
 from sos_tf.errors import UsageError
-from sos_tf.images import Size
-
-Window = tuple[int, int, int, int]  # xmin, ymin, xmax, ymax; the maxima are exclusive
+from sos_tf.images import Size, Window
 
 _AS_GOOD = 0.002  # Places that keep within this share of the best count as equal.
 

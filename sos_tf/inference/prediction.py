@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from sos_tf.errors import ImageError
-from sos_tf.images import Photo, Size
+from sos_tf.images import Photo, Size, Window
 from sos_tf.inference import ownership
-from sos_tf.inference.crops import Window, best_crop
+from sos_tf.inference.crops import best_crop
 from sos_tf.inference.matting import refine
 from sos_tf.inference.restoring import restored
 from sos_tf.inference.runtime import Arrays

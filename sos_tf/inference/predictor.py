@@ -45,13 +45,15 @@ class Model:
         if output not in self.outputs:
             raise UsageError(f"The model {self.name} gives no {_MEANINGS[output]}.")
 
-    def predict(self, source: Source) -> Prediction:
+    def predict(self, source: Source, *, threads: int | None = None) -> Prediction:
         """Looks at a path, encoded bytes, a PIL image or a uint8 array.
+
+        A caller that has several photos at work at once can give each fewer `threads`.
 
         Raises:
             ImageError: The photo cannot be read.
         """
-        prediction = self._predict(self._later(source), self.threads)
+        prediction = self._predict(self._later(source), threads or self.threads)
         if prediction.error:
             raise prediction.error
         return prediction

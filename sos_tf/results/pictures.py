@@ -52,9 +52,7 @@ def _grey(levels: np.ndarray | None) -> Image.Image:
 
 
 def _crops(prediction: Prediction) -> list[Image.Image]:
-    boxes = prediction.boxes or []
-    image = prediction.photo.pixels() if boxes else None
-    return [image.crop(box[:4]) for box in boxes] if image else []
+    return [prediction.photo.pixels(box[:4]) for box in prediction.boxes or ()]
 
 
 # Each kind's pictures, and the output that it needs.
