@@ -8,7 +8,7 @@ p.count, p.objects, p.mask
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from sos_tf.errors import DataError, ImageError, SosError, UsageError
+from sos_tf.errors import DataError, ImageError, NoSubjectError, SosError, UsageError
 
 if TYPE_CHECKING:
     from sos_tf.inference.loading import load
@@ -20,6 +20,7 @@ __all__ = [
     "DataError",
     "ImageError",
     "Model",
+    "NoSubjectError",
     "Prediction",
     "SalientObject",
     "SosError",

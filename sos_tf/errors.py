@@ -21,5 +21,12 @@ class ImageError(SosError, ValueError):
         self.cause = cause
 
 
+class NoSubjectError(ImageError):
+    """A cut-out was asked for, and the photo holds nothing to cut out."""
+
+    def __init__(self, cause: str = "no subject to cut out", path: str | None = None) -> None:
+        super().__init__(cause, path)
+
+
 class DataError(SosError, ValueError):
     """A data set, or a stored file, is not what it should be."""

@@ -122,3 +122,19 @@ def serving(server):
     finally:
         server.shutdown()
         server.server_close()
+
+
+def predicted(pixels, masks, count=None, strength=1.0):
+    """What a model would give that found these bool masks, at any resolution, in a photo."""
+    from sos_tf import Prediction
+    from sos_tf.images import Photo
+
+    masks = np.asarray(masks)
+    boxes = [Image.fromarray(mask).getbbox() for mask in masks] / np.tile(masks.shape[:0:-1], 2)
+    outputs = {
+        "scores": np.eye(5)[len(masks) if count is None else count],
+        "saliency": masks.any(axis=0) * strength,
+        "proposals": np.column_stack([boxes, np.linspace(0.9, 0.8, len(masks))]),
+        "object_logits": masks.transpose(1, 2, 0),
+    }
+    return Prediction(None, (Photo(pixels), {k: np.float32(x) for k, x in outputs.items()}))

@@ -11,6 +11,7 @@ from sos_tf.errors import SosError, UsageError
 
 COMMANDS = {
     "predict": "Count and locate the prominent objects in photos",
+    "cutout": "Remove, blur or replace the background of photos",
     "crop": "Crop photos to a shape, keeping their objects",
     "bulk": "Predict over file patterns with Apache Beam, on one machine or many",
     "index": "Index a folder for search, or bring its index up to date",

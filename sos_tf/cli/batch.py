@@ -3,12 +3,11 @@
 import functools
 import os
 import sys
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import tqdm
-from PIL import Image
 
 from sos_tf.cli.terminal import complain
 from sos_tf.errors import ImageError, TakenError
@@ -16,8 +15,8 @@ from sos_tf.files import walk_photos
 from sos_tf.inference.prediction import Prediction
 from sos_tf.inference.predictor import Model
 from sos_tf.parallel import ordered_map
+from sos_tf.results.encoding import File
 from sos_tf.results.folder import PhotoResults, ResultFolder, own_results
-from sos_tf.results.pictures import as_file
 from sos_tf.results.rows import Row, row_of
 
 STDIN = "-"
@@ -31,10 +30,10 @@ class Job(NamedTuple):
     prediction: Prediction
     results: PhotoResults | None
 
-    def save(self, kind: str, image: Image.Image, label: str = "") -> str:
+    def save(self, kind: str, file: File, label: str = "") -> str:
         """Writes a picture, named by `label` if its kind has several. Returns its path."""
         assert self.results is not None
-        return str(self.results.save(kind, label or kind, *as_file(image, self.prediction)))
+        return str(self.results.save(kind, label or kind, *file))
 
 
 Work = Callable[[Job], dict[str, Any] | None]
@@ -63,10 +62,16 @@ class Batch:
         output_dir: Where results go, if any are saved.
         kinds: The kinds of result that are.
         overwrite: Whether they may replace any file but an input.
+        also_read: Files that the job reads beside its photos, which count as inputs.
     """
 
     def __init__(
-        self, paths: Sequence[str], output_dir: Path | None, kinds: Collection[str], overwrite: bool
+        self,
+        paths: Sequence[str],
+        output_dir: Path | None,
+        kinds: Collection[str],
+        overwrite: bool,
+        also_read: Iterable[str] = (),
     ) -> None:
         self.failed = self.read_any = False
         self._inputs = list(self._walk(paths, output_dir))
@@ -78,9 +83,8 @@ class Batch:
             self._inputs = [x for x in self._inputs if x.path not in own]
             if own and not self._inputs:
                 self._fail(f"{output_dir}: no photos, only earlier results")
-            self._folder = ResultFolder(
-                output_dir, kinds, (x.path for x in self._inputs), overwrite
-            )
+            inputs = [*(x.path for x in self._inputs), *also_read]
+            self._folder = ResultFolder(output_dir, kinds, inputs, overwrite)
 
     def _walk(self, paths: Sequence[str], output_dir: Path | None) -> Iterator[_Input]:
         for text in paths:

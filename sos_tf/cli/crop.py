@@ -18,12 +18,6 @@ def _aspect(text: str) -> float:
     raise argparse.ArgumentTypeError(f"{text!r} is not like 1:1, 16:9 or 1.5")
 
 
-def _margin(text: str) -> float:
-    if not (match := re.fullmatch(r"(\d+\.?\d*|\.\d+)(%?)", text)):
-        raise argparse.ArgumentTypeError(f"{text!r} is not like 0.1 or 10%")
-    return float(match[1]) / (100 if match[2] else 1)
-
-
 def run(arguments: list[str]) -> int:
     """Saves a crop of each photo, and prints its path."""
     parser = options.parser_for("crop")
@@ -33,7 +27,7 @@ def run(arguments: list[str]) -> int:
     shape.add_argument("--size", type=options.size, help="crop to WIDTHxHEIGHT's shape, and resize")
     add(
         "--margin",
-        type=_margin,
+        type=options.share,
         help="zoom in, leaving this share of the objects' size around them",
     )
     add("--output_dir", type=options.path, required=True)
@@ -45,6 +39,7 @@ def run(arguments: list[str]) -> int:
 
     from sos_tf.cli import rows
     from sos_tf.cli.batch import Batch, Job
+    from sos_tf.results.encoding import as_file
 
     model = options.load_model(chosen)
     model.require("saliency")
@@ -61,7 +56,7 @@ def run(arguments: list[str]) -> int:
             image = image.resize(chosen.size, Image.Resampling.LANCZOS, reducing_gap=3)
         return {
             "crop": dict(zip(("xmin", "ymin", "xmax", "ymax"), window, strict=True)),
-            "files": {"crop": job.save("crop", image)},
+            "files": {"crop": job.save("crop", as_file(image, prediction.photo))},
         }
 
     show = rows.printer(chosen.format)

@@ -9,7 +9,7 @@ import sos_tf
 from sos_tf.cli import COMMANDS
 from sos_tf.errors import UsageError
 from sos_tf.files import expanded
-from sos_tf.locations import bundled_models
+from sos_tf.locations import DEFAULT_MODEL, bundled_models
 
 if TYPE_CHECKING:
     from sos_tf.inference.predictor import Model
@@ -49,6 +49,13 @@ def size(text: str) -> tuple[int, int]:
     return int(match[1]), int(match[2])
 
 
+def share(text: str) -> float:
+    """A share from 0 up, as a number or a percentage."""
+    if not (match := re.fullmatch(r"(\d{1,9}\.?\d*|\.\d+)(%?)", text)):
+        raise argparse.ArgumentTypeError(f"{text!r} is not like 0.1 or 10%")
+    return float(match[1]) / (100 if match[2] else 1)
+
+
 def html_file(text: str) -> Path:
     """The path of a page to write. Its suffix keeps a slip from replacing a photo."""
     if path(text).suffix.lower() not in (".html", ".htm"):
@@ -68,13 +75,14 @@ def add_pixel_limit(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_model_options(parser: argparse.ArgumentParser) -> None:
+def add_model_options(parser: argparse.ArgumentParser, default: str = DEFAULT_MODEL) -> None:
     """The options that `load_model` reads."""
+    parser.set_defaults(default_model=default)
     parser.add_argument(
         "--model",
         action="append",
         default=[],
-        help="a bundled name (default: glance), run folder, .keras, .tflite, SavedModel or "
+        help=f"a bundled name (default: {default}), run folder, .keras, .tflite, SavedModel or "
         "TF Serving URL; give it twice to pair a count model with a map model",
     )
     parser.add_argument("--threads", type=positive, help="cores to use (default: all, up to 8)")
@@ -87,7 +95,8 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
 def load_model(options: argparse.Namespace) -> "Model":
     """The model that the options name."""
     given = {name: getattr(options, name) for name in ("threads", "max_pixels", "timeout")}
-    return sos_tf.load(*options.model, **{name: x for name, x in given.items() if x is not None})
+    names = options.model or [options.default_model]
+    return sos_tf.load(*names, **{name: x for name, x in given.items() if x is not None})
 
 
 def model_input(name: str) -> str | Path:

@@ -73,13 +73,7 @@ def run(arguments: list[str]) -> int:
     def work(job: Job) -> dict[str, Any] | None:
         if chosen.count and job.prediction.count not in chosen.count:
             return None
-        files: dict[str, Any] = {}
-        for kind in chosen.save:
-            images = pictures.KINDS[kind][0](job.prediction)
-            if kind == "crops":
-                files[kind] = [job.save(kind, x, f"crop{n}") for n, x in enumerate(images, 1)]
-            else:
-                files[kind] = job.save(kind, images[0])
+        files = pictures.save(job.prediction, chosen.save, job.results) if job.results else {}
         card = report.prediction_card(job.path, job.prediction) if page else None
         return {"files": files, "card": card}
 

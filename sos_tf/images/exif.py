@@ -15,6 +15,8 @@ Dpi = tuple[float, float]
 _XMP_ORIENTATION = re.compile(rb"""tiff:Orientation\s*(?:=\s*["']|>)\s*([1-8])\b""")
 _UNITS_PER_INCH = {2: 1.0, 3: 2.54}
 _UNCALIBRATED, _INTEROP_INDEX = 0xFFFF, 1
+_CREDITS = (Base.Artist, Base.Copyright, Base.DateTime)
+CAMERA_DATES = (Base.DateTimeOriginal, Base.OffsetTimeOriginal, Base.DateTimeDigitized)
 
 
 def tags_of(info: Info) -> Directory:
@@ -42,6 +44,15 @@ def resolution(tags: Directory, info: Info) -> Dpi | None:
         if isinstance(dpi, tuple) and all(1 < float(value) <= 65535 for value in dpi):
             return float(dpi[0]), float(dpi[1])
     return None
+
+
+def credits(tags: Directory) -> dict[int, bytes]:
+    """The texts that say who made the photo, who owns it and when it was taken, by tag."""
+    texts = {tag: tags.data(tag) for tag in _CREDITS}
+    if IFD.Exif in tags:
+        camera = tags.at(tags.number(IFD.Exif))
+        texts |= {tag: camera.data(tag) for tag in CAMERA_DATES}
+    return {tag: text.rstrip(b"\0") for tag, text in texts.items() if text.strip(b"\0 ")}
 
 
 def is_adobe_rgb(tags: Directory) -> bool:

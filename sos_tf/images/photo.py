@@ -4,12 +4,17 @@ import io
 
 import numpy as np
 from PIL import Image
+from PIL.ExifTags import IFD
 
 from sos_tf.images.colour import Space, in_mode
-from sos_tf.images.limits import MAX_PIXELS, Size, Window
+from sos_tf.images.exif import CAMERA_DATES
+from sos_tf.images.limits import MAX_PIXELS, Size, Window, fit_within
 from sos_tf.images.stored import Source, Stored, as_image_error
 
-BACKGROUND = (255, 255, 255)  # What shows through transparency.
+BACKGROUND = (255, 255, 255)  # What shows through transparency,
+_DARK_BACKGROUND = (48, 48, 48)  # and for a shape that would vanish on that.
+_PALE = 225  # A colour with no channel below this is hard to tell from white.
+_OUTLINE_SIDE = 128
 
 
 class Photo:
@@ -23,6 +28,7 @@ class Photo:
 
     Attributes:
         size: Width and height.
+        format: Pillow's name for the file's format, if it came as a file.
         dpi: Dots per inch across and down, if the file gives them.
 
     Raises:
@@ -34,12 +40,13 @@ class Photo:
             self._stored = Stored(source, max_pixels)
             self._space = Space(self._stored.colour, self._stored.mode)
         self.size: Size = self._stored.size
+        self.format: str | None = self._stored.format
         self.dpi: tuple[float, float] | None = self._stored.dpi
 
     @property
     def is_lossy(self) -> bool:
         """Whether it came in a format that cameras use, which JPEG suits better than PNG."""
-        return self._stored.format in ("JPEG", "WEBP", "AVIF", "HEIF")
+        return self.format in ("JPEG", "WEBP", "AVIF", "HEIF")
 
     @property
     def plain_jpeg(self) -> bytes | None:
@@ -50,7 +57,7 @@ class Photo:
         return content if isinstance(content, bytes) else None
 
     def rgb(self, size: Size | None = None, *, managed: bool = True) -> Image.Image:
-        """What a viewer shows, in sRGB on white: in full, or resized (bilinear, antialiased).
+        """What a viewer shows, in sRGB on `backdrop`: in full, or resized (bilinear, antialiased).
 
         Where only edges matter, `managed=False` saves the time of converting a wide gamut.
         """
@@ -88,6 +95,41 @@ class Photo:
             _, alpha = _parted(self._stored.eight_bit())
         return np.asarray(alpha) if alpha else None
 
+    def backdrop(self) -> tuple[int, int, int]:
+        """What is shown through transparency: white, or dark grey behind a white shape."""
+        with as_image_error():
+            image, alpha = _parted(self._stored.eight_bit())
+        return _backdrop(image, alpha) if alpha else BACKGROUND
+
+    def credits(self) -> Image.Exif:
+        """The author, copyright and dates of the photo's EXIF, and nothing else of it."""
+        tags, texts = Image.Exif(), self._stored.credits
+        tags.update({tag: text for tag, text in texts.items() if tag not in CAMERA_DATES})
+        if dates := {tag: texts[tag].decode("latin-1") for tag in CAMERA_DATES if tag in texts}:
+            tags[IFD.Exif] = dates
+        return tags
+
+    @property
+    def is_animated(self) -> bool:
+        """Whether it is the first of several frames in a GIF, WebP or AVIF."""
+        with as_image_error():
+            return self._stored.animation() is not None
+
+    @property
+    def plays(self) -> int:
+        """How often an animation plays; 0 for ever."""
+        animation = self._stored.animation()
+        loop = animation.info.get("loop") if animation else 1
+        if self.format == "GIF":  # It counts repeats.
+            return 1 if loop is None else loop and min(loop + 1, 2**16 - 1)
+        return loop or 0
+
+    def frames(self) -> list[tuple[Image.Image, int]]:
+        """An animation's frames, each with its milliseconds. Together they obey `max_pixels`."""
+        with as_image_error():
+            animation = self._stored.animation()
+            return list(self._stored.frames(animation)) if animation else []
+
 
 def encode(image: Image.Image, format: str, **options: object) -> bytes:
     """The bytes of `image` as a file."""
@@ -107,7 +149,18 @@ def _parted(image: Image.Image) -> tuple[Image.Image, Image.Image | None]:
 def _on_background(image: Image.Image, alpha: Image.Image | None) -> Image.Image:
     if alpha is None:
         return image
-    return Image.composite(image, Image.new("RGB", image.size, BACKGROUND), alpha)
+    return Image.composite(image, Image.new("RGB", image.size, _backdrop(image, alpha)), alpha)
+
+
+def _backdrop(image: Image.Image, alpha: Image.Image) -> tuple[int, int, int]:
+    """Dark if most of the outline is pale, where the picture borders on its transparency."""
+    size = fit_within(image.size, _OUTLINE_SIDE)
+    levels = np.asarray(alpha.resize(size, Image.Resampling.NEAREST))
+    visible = np.pad(levels > levels.max() // 2, 1, mode="edge")
+    inner = visible[:-2, 1:-1] & visible[2:, 1:-1] & visible[1:-1, :-2] & visible[1:-1, 2:]
+    colours = np.asarray(in_mode(image.resize(size, Image.Resampling.NEAREST), "RGB"))
+    pale = colours[visible[1:-1, 1:-1] & ~inner].min(axis=-1) >= _PALE
+    return _DARK_BACKGROUND if 2 * pale.sum() > len(pale) else BACKGROUND
 
 
 def _resized(image: Image.Image, size: Size) -> Image.Image:

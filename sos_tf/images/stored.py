@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageSequence
 from PIL.ExifTags import Base
 
 from sos_tf.errors import ImageError
@@ -75,6 +75,7 @@ class Stored:
         left, top, right, bottom = self._window
         self.size: Size = self._turned((right - left, bottom - top))
         self.dpi = (dpi := exif.resolution(tags, info)) and self._turned(dpi)
+        self.credits: dict[int, bytes] = info.get("credits") or exif.credits(tags)
         keys = ("icc_profile", "nclx_profile", "srgb", "gamma", "chromaticity")
         self.colour = {key: info[key] for key in keys if key in info}
         self.colour["adobe_rgb"] = exif.is_adobe_rgb(tags)
@@ -103,6 +104,22 @@ class Stored:
             _thread.latest = weakref.ref(self)
             decoded = self._decoded[size] = _in_eight_bits(self._upright(image), self.levels)
         return decoded
+
+    def animation(self) -> Image.Image | None:
+        """The file, opened anew, if it is an animated GIF, WebP or AVIF."""
+        if self.format not in ("GIF", "WEBP", "AVIF"):
+            return None
+        image = self._opened()
+        return image if getattr(image, "is_animated", False) else None
+
+    def frames(self, animation: Image.Image) -> Iterator[tuple[Image.Image, int]]:
+        """Each frame, upright and with its colour space in `info`, and its milliseconds."""
+        for number, frame in enumerate(ImageSequence.Iterator(animation), 1):
+            if number * frame.width * frame.height > self._max_pixels:
+                raise ImageError(f"its frames are over the limit of {self._max_pixels:,} pixels")
+            image = self._upright(frame.convert("RGBA"))
+            image.info = dict(self.colour)
+            yield image, round(frame.info.get("duration", 0))
 
     def _opened(self, least: Size | None = None) -> Image.Image:
         if isinstance(self.content, Image.Image):

@@ -5,9 +5,10 @@ import functools
 from typing import NamedTuple
 
 import numpy as np
+from PIL import Image
 
-from sos_tf.errors import ImageError
-from sos_tf.images import Photo, Size, Window
+from sos_tf.errors import ImageError, NoSubjectError, UsageError
+from sos_tf.images import Photo, Size, Source, Window
 from sos_tf.inference import ownership
 from sos_tf.inference.crops import best_crop
 from sos_tf.inference.matting import refine
@@ -15,6 +16,9 @@ from sos_tf.inference.restoring import restored
 from sos_tf.inference.runtime import Arrays
 from sos_tf.objects import Objects
 from sos_tf.outputs import MANY, kept_boxes
+from sos_tf.results.composing import Background, Colour, composed
+
+_FAINTEST = 0.2  # A map that stays below this offers no subject.
 
 
 class Box(NamedTuple):
@@ -51,6 +55,12 @@ class SalientObject:
     def mask(self) -> np.ndarray:
         """bool [height, width]: its part of the prediction's mask, which no other object has."""
         return self._prediction.mask & (self._prediction._owners == self._number)
+
+    def cutout(
+        self, background: Colour | Source | None = None, trim: float | None = None
+    ) -> Image.Image:
+        """This object alone, as `Prediction.cutout` gives them all."""
+        return self._prediction._cutout(self.alpha, Background(background), trim)
 
 
 class Prediction:
@@ -192,6 +202,49 @@ class Prediction:
         if len(self._kept) > 1:
             ownership.restore_lost(alpha, self.coarse_objects(subject.shape[::-1]))
         return alpha if opacity is None else np.minimum(alpha, opacity)
+
+    def with_subject(self) -> "Prediction":
+        """This prediction, or if it has no object the likeliest one that has.
+
+        Raises:
+            NoSubjectError: The map offers none.
+            UsageError: The model gives no map.
+        """
+        if (subject := self.subject) is None:
+            raise UsageError("A cut-out needs a model that gives a map.")
+        if subject.max() > 0.5:
+            return self
+        outputs = dict(self.outputs)
+        if (peak := outputs["saliency"].max()) < _FAINTEST:
+            raise NoSubjectError(path=self.path)
+        outputs["saliency"] = outputs["saliency"] / peak
+        if self.scores is not None:
+            scores = np.append(0, self.scores[1:] + 1e-9).astype(np.float32)
+            outputs["scores"] = scores / scores.sum()
+        return Prediction(self.path, (self.photo, outputs))
+
+    def cutout(
+        self, background: Colour | Source | None = None, trim: float | None = None
+    ) -> Image.Image:
+        """The subject on transparency, as RGBA. For a count of 0 it is that of `with_subject`.
+
+        Args:
+            background: A colour, "blur" or a picture. The result is RGB if that is opaque.
+            trim: If given, crop to the subject, leaving this share of its longer side around it.
+
+        Raises:
+            NoSubjectError: There is nothing to cut out.
+        """
+        behind, found = Background(background), self.with_subject()
+        return found._cutout(np.asarray(found.alpha), behind, trim)
+
+    def _cutout(self, alpha: np.ndarray, background: Background, trim: float | None) -> Image.Image:
+        if not alpha.any():
+            raise NoSubjectError(path=self.path)
+        image = self.photo.pixels()
+        image.paste(0, mask=Image.fromarray(alpha == 0))  # Blanked, and not merely hidden.
+        image.putalpha(Image.fromarray(alpha))
+        return composed([(image, self.photo)], background, trim)[0]
 
     def crop_box(self, aspect: float, margin: float | None = None) -> Window | None:
         """xmin, ymin, xmax, ymax of the crop that best keeps the objects.

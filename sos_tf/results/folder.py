@@ -4,7 +4,6 @@ import collections
 import contextlib
 import dataclasses
 import functools
-import hashlib
 import itertools
 import os
 import re
@@ -13,8 +12,9 @@ from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 from sos_tf.files import aside_prefix, check_writable, real
-from sos_tf.results.marks import Origin, key, read_mark
+from sos_tf.results.marks import read_mark
 from sos_tf.results.output import Output
+from sos_tf.results.sources import PhotoSource
 
 _MAX_STEM = 200  # Bytes, which leaves room for a kind and a suffix.
 
@@ -41,7 +41,7 @@ class ResultFolder:
 
     def results_of(self, photo: Path | bytes, name: Path) -> "PhotoResults":
         """Call it for the photos in order. `name` is a photo's path within the folder."""
-        stem, source = self.path / name.parent / _stem(name), _Source(photo)
+        stem, source = self.path / name.parent / _stem(name), PhotoSource(photo)
         listing = self._listings(stem.parent)
         if _folded(stem) not in self._namesakes:
             self._namesakes[_folded(stem)] = _Namesakes(stem, None if self.overwrite else listing)
@@ -65,7 +65,7 @@ class PhotoResults:
 
     _folder: ResultFolder
     _stem: Path
-    _source: "_Source"
+    _source: PhotoSource
     _listing: "_Listing"
     _saved: set[str] = dataclasses.field(default_factory=set)
 
@@ -118,31 +118,6 @@ def own_results(
     return {path for path, was_walked in found if is_own(Path(path), was_walked)}
 
 
-class _Source:
-    """A photo is the same if it is in the same place (edited) or has the same bytes (moved)."""
-
-    def __init__(self, photo: Path | bytes) -> None:
-        self._photo = photo
-
-    @functools.cached_property
-    def place(self) -> Origin:
-        return frozenset(() if isinstance(self._photo, bytes) else [key(real(self._photo))])
-
-    @functools.cached_property
-    def content(self) -> Origin:
-        if isinstance(self._photo, bytes):
-            return frozenset([key(hashlib.sha256(self._photo).hexdigest())])
-        with contextlib.suppress(OSError):
-            if self._photo.is_file():
-                with self._photo.open("rb") as file:
-                    return frozenset([key(hashlib.file_digest(file, "sha256").hexdigest())])
-        return frozenset()
-
-    @property
-    def origin(self) -> Origin:
-        return self.place | self.content
-
-
 class _Listing:
     """What one folder held before the run wrote to it."""
 
@@ -180,7 +155,7 @@ class _Namesakes:
         marks = filter(None, map(read_mark, self._files(number)))
         return {origin for mark in marks for origin in mark.origin}
 
-    def numbers_for(self, source: _Source) -> Iterator[int]:
+    def numbers_for(self, source: PhotoSource) -> Iterator[int]:
         """Those that a photo may take, with its own first."""
         if self._held:
             yield from (number for x in source.place for number in self._held.get(x, ()))

@@ -28,11 +28,16 @@ def _png_chunk(name: bytes, content: bytes) -> bytes:
     return struct.pack(">I", len(content)) + name + content + struct.pack(">I", checksum)
 
 
+def _riff_chunk(content: bytes) -> bytes:
+    return b"soTF" + struct.pack("<I", len(content)) + content + bytes(len(content) % 2)
+
+
 class _Ending(NamedTuple):
     """How a format's files end, without a mark and with one."""
 
     plain: bytes
     marked: Callable[[bytes], bytes]
+    is_riff: bool = False  # Then the file's header holds its length.
 
 
 _IEND, _EOI = _png_chunk(b"IEND", b""), b"\xff\xd9"
@@ -42,6 +47,9 @@ _ENDINGS = {
     ".png": _Ending(_IEND, lambda mark: _png_chunk(b"soTF", mark) + _IEND),  # A private chunk.
     ".jpg": _JPEG,
     ".jpeg": _JPEG,
+    ".webp": _Ending(b"", _riff_chunk, is_riff=True),
+    ".avif": _Ending(b"", lambda mark: struct.pack(">I", len(mark) + 8) + b"free" + mark),
+    ".gif": _Ending(b";", lambda mark: b"!\xfe" + bytes([len(mark)]) + mark + b"\0;"),  # A comment.
     ".html": _HTML,
     ".htm": _HTML,
     ".json": _Ending(b"}", lambda mark: b', "mark": "' + mark + b'"}'),
@@ -78,6 +86,10 @@ def add_mark(aside: Path, path: Path, kind: str, origin: Origin) -> None:
     with aside.open("r+b") as file:
         length = file.seek(-len(ending.plain), os.SEEK_END)
         assert file.read() == ending.plain
+        if ending.is_riff:
+            added = len(ending.marked(bytes(Mark(kind, origin, key()))))
+            file.seek(4)
+            file.write(struct.pack("<I", length + added - 8))
         mark = Mark(kind, origin, _checksum(file, length, path.name))
         file.write(ending.marked(bytes(mark)))
 

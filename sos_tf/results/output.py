@@ -69,10 +69,15 @@ def claim(path: Path, *inputs: Input, overwrite: bool = False) -> Output:
     Raises:
         UsageError: It cannot be written, or would replace what it may not.
     """
+    return claim_for(path, origin_of(inputs, path.parent), overwrite)
+
+
+def claim_for(path: Path, origin: Origin, overwrite: bool) -> Output:
+    """`claim`, for an origin that is already known."""
     check_writable(path.parent)
     if path.is_dir():
         raise UsageError(f"{path} is a folder.")
-    output = Output(path, origin_of(inputs, path.parent), overwrite)
+    output = Output(path, origin, overwrite)
     if can_mark(path):  # Others may yet turn out to have the very bytes that are there.
         output.check()
     for leftover in path.parent.glob(f"{aside_prefix(path.name)}*"):

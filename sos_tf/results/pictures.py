@@ -1,14 +1,18 @@
 """The pictures that can be made of a prediction."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from typing import Any
 
 import numpy as np
 from PIL import Image, ImageDraw
 
-from sos_tf.images import Size, encode, fit_within
+from sos_tf.errors import NoSubjectError
+from sos_tf.images import Size, fit_within
 from sos_tf.inference.prediction import Prediction
 from sos_tf.inference.restoring import restored
 from sos_tf.objects import COLOURS
+from sos_tf.results.encoding import as_file
+from sos_tf.results.folder import PhotoResults
 
 _TINT = 120  # Of 255.
 
@@ -37,13 +41,11 @@ def _object_ids(prediction: Prediction) -> Image.Image:
     return image
 
 
-def cutout(prediction: Prediction) -> Image.Image:
-    """The subject on transparency. What is cut away is blanked, not merely hidden."""
-    assert prediction.alpha is not None
-    image, alpha = prediction.photo.pixels(), Image.fromarray(prediction.alpha)
-    image.paste(0, mask=Image.fromarray(prediction.alpha == 0))
-    image.putalpha(alpha)
-    return image
+def _cutouts(prediction: Prediction) -> list[Image.Image]:
+    try:
+        return [prediction.cutout()]
+    except NoSubjectError:
+        return []
 
 
 def _grey(levels: np.ndarray | None) -> Image.Image:
@@ -60,20 +62,19 @@ KINDS: dict[str, tuple[Callable[[Prediction], list[Image.Image]], str]] = {
     "map": (lambda p: [_grey(p.saliency)], "saliency"),
     "mask": (lambda p: [_grey(p.mask)], "saliency"),
     "overlay": (lambda p: [overlay(p)], "saliency"),
-    "cutout": (lambda p: [cutout(p)], "saliency"),
+    "cutout": (_cutouts, "saliency"),
     "crops": (_crops, "proposals"),
     "objects": (lambda p: [_object_ids(p)], "proposals"),
 }
 
 
-def as_file(image: Image.Image, prediction: Prediction) -> tuple[str, bytes]:
-    """A suffix and the content, with the picture's profile, the photo's dpi and no other metadata.
-
-    Grey and transparent pictures are PNG, and so are those of a photo that was stored without loss.
-    """
-    profile = image.info.get("icc_profile") if image.mode in ("RGB", "RGBA") else None
-    dpi = prediction.photo.dpi
-    metadata = {"icc_profile": profile} | ({"dpi": dpi} if dpi else {})
-    if image.mode == "RGB" and prediction.photo.is_lossy and max(image.size) <= 65500:
-        return ".jpg", encode(image, "JPEG", quality=95, **metadata)
-    return ".png", encode(image, "PNG", compress_level=1, **metadata)
+def save(prediction: Prediction, kinds: Iterable[str], results: PhotoResults) -> dict[str, Any]:
+    """Each kind's path: a list for crops, and None for the cut-out of a photo with no subject."""
+    paths: dict[str, Any] = {}
+    for kind in kinds:
+        files = (as_file(image, prediction.photo) for image in KINDS[kind][0](prediction))
+        if kind == "crops":
+            paths[kind] = [str(results.save(kind, f"crop{n}", *x)) for n, x in enumerate(files, 1)]
+        else:
+            paths[kind] = next((str(results.save(kind, kind, *file)) for file in files), None)
+    return paths

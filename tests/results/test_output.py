@@ -9,11 +9,11 @@ from PIL import Image
 from sos_tf.errors import TakenError, UsageError
 from sos_tf.files import aside_prefix
 from sos_tf.images import encode
-from sos_tf.results.output import claim
+from sos_tf.results.output import Output, claim
 
 
-def picture(format):
-    return lambda level: encode(Image.new("L", (8, 8), level), format)
+def picture(format, **options):
+    return lambda level: encode(Image.new("L", (8, 8), level), format, **options)
 
 
 def archive(level):
@@ -25,13 +25,16 @@ def archive(level):
 
 def first_pixel(path):
     Image.open(path).verify()
-    return Image.open(path).getpixel((0, 0))
+    return Image.open(path).convert("L").getpixel((0, 0))
 
 
 # For each suffix, what makes a file of a level and what reads the level back.
 FORMATS = {
     ".png": (picture("PNG"), first_pixel),
     ".JPG": (picture("JPEG"), first_pixel),
+    ".webp": (picture("WEBP", lossless=True), first_pixel),
+    ".avif": (picture("AVIF", quality=100), first_pixel),
+    ".gif": (picture("GIF"), first_pixel),
     ".html": (lambda level: b"%d\n" % level, lambda path: int(path.read_text().split()[0])),
     ".json": (lambda level: b'{"a": %d}' % level, lambda path: json.loads(path.read_text())["a"]),
     ".tflite": (archive, lambda path: int(zipfile.ZipFile(path).read("level"))),
@@ -55,6 +58,13 @@ def test_only_an_unchanged_result_of_the_same_input_is_replaced(suffix, tmp_path
         with pytest.raises(TakenError, match="was changed"):
             claim(path, ["a"])
     assert list(tmp_path.iterdir()) == [path]
+
+
+@pytest.mark.parametrize("kind", ["odd", "even"])
+def test_a_webps_mark_is_a_chunk_within_its_stated_length(kind, tmp_path):
+    Output(tmp_path / "a.webp", frozenset("a"), kind=kind).write(picture("WEBP")(0))
+    content = (tmp_path / "a.webp").read_bytes()
+    assert (int.from_bytes(content[4:8], "little"), len(content) % 2) == (len(content) - 8, 0)
 
 
 def test_an_input_is_the_same_however_spelt_and_after_a_move(tmp_path, monkeypatch):

@@ -3,13 +3,14 @@ import pytest
 from PIL import Image
 
 from sos_tf.images import Photo, encode
-from sos_tf.results.pictures import KINDS, as_file
+from sos_tf.results.encoding import as_file
+from sos_tf.results.pictures import KINDS
 from tests.images.test_colour import ADOBE_PROFILE
 from tests.support import CAT, decoded, difference
 
 
 def saved(prediction, kind):
-    return decoded(as_file(KINDS[kind][0](prediction)[0], prediction)[1])
+    return decoded(as_file(KINDS[kind][0](prediction)[0], prediction.photo).content)
 
 
 def cat_with_alpha(level):

@@ -5,6 +5,7 @@ So the decoder gets the pixels alone. The rest comes as a dictionary with the ke
 image's `info`, and these of our own:
 
     clean_aperture  the part to show: left, top, right, bottom
+    credits         author, copyright and dates, by EXIF tag
     levels          the values of black and of white, in grey of over 8 bits
     orientation     1 to 8, as in EXIF
 """

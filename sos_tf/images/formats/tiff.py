@@ -35,6 +35,7 @@ def split(file: IO[bytes], max_pixels: int) -> tuple[bytes, dict[str, Any]]:
     check_size((page.number(Base.ImageWidth), page.number(Base.ImageLength)), max_pixels)
     info = {
         "orientation": exif.orientation(page, {"xmp": page.data(Base.XMLPacket)}),
+        "credits": exif.credits(page),
         "dpi": exif.resolution(page, {}),
         "icc_profile": page.data(Base.InterColorProfile),
     }

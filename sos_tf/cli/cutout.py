@@ -1,0 +1,132 @@
+"""sos-tf cutout"""
+
+import argparse
+import os
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from sos_tf.cli import options
+from sos_tf.errors import ImageError, UsageError
+
+if TYPE_CHECKING:
+    from sos_tf.results.composing import Background
+    from sos_tf.results.cutouts import Cutter
+
+_FORMATS = ("png", "webp", "avif", "jpg", "jpeg", "gif")
+_PIPE = "-"
+
+
+def _parse(arguments: list[str]) -> argparse.Namespace:
+    parser = options.parser_for("cutout")
+    add = parser.add_argument
+    add("source", metavar="IN", help="a photo, a folder, or - for standard input")
+    add("target", metavar="OUT", help=f"a file (.{', .'.join(_FORMATS)}), a folder, or -")
+    add("--background", help="a colour (white, '#ffe0c0'), blur, or a picture (default: none)")
+    add(
+        "--trim",
+        type=options.share,
+        nargs="?",
+        metavar="MARGIN",
+        help="crop to the subject; --trim=10%% leaves a margin",
+    )
+    add("--each", action="store_true", help="write one cut-out for each object")
+    add("--format", type=str.lower, choices=_FORMATS, help="for a folder or a pipe (default: png)")
+    add("--keep_metadata", action="store_true", help="keep author, copyright and dates")
+    options.add_overwrite(parser)
+    options.add_model_options(parser, default="glance_fine")
+    # A bare --trim must not take IN for its margin.
+    chosen = parser.parse_intermixed_args([x + "=0" * (x == "--trim") for x in arguments])
+    if chosen.each and chosen.target == _PIPE:
+        parser.error("--each writes several files, so OUT cannot be -")
+    if chosen.target == _PIPE and sys.stdout.isatty():
+        parser.error("standard output is a terminal; redirect it, or name a file")
+    return chosen
+
+
+def _is_for_folder(chosen: argparse.Namespace) -> bool:
+    """Whether OUT is a folder. If it is a file, its suffix sets the format."""
+    from sos_tf.files import PICTURE_SUFFIXES, expanded
+
+    from_folder = chosen.source != _PIPE and os.path.isdir(chosen.source)  # noqa: PTH112
+    target, is_pipe = expanded(chosen.target), chosen.target == _PIPE
+    if not is_pipe and (target.is_dir() or chosen.target.endswith(("/", os.sep))):
+        return True
+    suffix = target.suffix.lower()
+    if from_folder:
+        if is_pipe or suffix in PICTURE_SUFFIXES:
+            raise UsageError(f"{chosen.source} is a folder, so OUT must be one too.")
+        return True
+    if not is_pipe:
+        if suffix[1:] not in _FORMATS:
+            raise UsageError(f"{target} must end in .{', .'.join(_FORMATS)}, or / for a folder.")
+        if (
+            chosen.format
+            and len({x.replace("jpeg", "jpg") for x in (chosen.format, suffix[1:])}) > 1
+        ):
+            raise UsageError(f"--format={chosen.format} contradicts {target}.")
+        chosen.format = suffix[1:]
+    return False
+
+
+def _cutter(chosen: argparse.Namespace, background: "Background") -> "Cutter":
+    from sos_tf.results.cutouts import Cutter
+
+    model = options.load_model(chosen)
+    model.require("proposals" if chosen.each else "saliency")
+    suffix = chosen.format and f".{chosen.format}"
+    return Cutter(model, background, chosen.trim, chosen.each, suffix, chosen.keep_metadata)
+
+
+def _to_folder(chosen: argparse.Namespace, background: "Background") -> int:
+    from sos_tf.cli.batch import Batch, Job
+    from sos_tf.cli.rows import say_path
+
+    cutter = _cutter(chosen, background)
+    # As kinds of their own, a photo's cut-outs in other formats are not stale.
+    kind = "cutouts" if chosen.each else "cutout"
+    kind += f"-{chosen.format}" * (chosen.format not in (None, "png"))
+    folder, also_read = options.path(chosen.target), filter(None, [background.path])
+    batch = Batch([chosen.source], folder, [kind], chosen.overwrite, also_read)
+
+    def work(job: Job) -> dict[str, Any]:
+        files = enumerate(cutter.files(job.prediction), 1)
+        return {"saved": [job.save(kind, x, f"cutout{n if chosen.each else ''}") for n, x in files]}
+
+    for row in batch.run(cutter.model, work):
+        for path in row.get("saved", ()):
+            say_path(path, null=False)
+    return int(batch.failed)
+
+
+def _to_file_or_pipe(chosen: argparse.Namespace, background: "Background") -> int:
+    from sos_tf.cli.rows import say_path
+    from sos_tf.results.single import NamedResult
+
+    photo = sys.stdin.buffer.read() if chosen.source == _PIPE else options.path(chosen.source)
+    result = None
+    if chosen.target != _PIPE:
+        inputs = [Path(x) for x in (photo, background.path) if isinstance(x, str | Path)]
+        target = options.path(chosen.target)
+        result = NamedResult(target, photo, inputs, chosen.each, chosen.overwrite)
+    cutter = _cutter(chosen, background)
+    try:
+        contents = [file.content for file in cutter.files(cutter.model.predict(photo))]
+    except ImageError as error:
+        raise ImageError(error.cause, chosen.source) from error
+    if result is None:
+        sys.stdout.buffer.write(contents[0])
+    for path in result.save(contents) if result else ():
+        say_path(str(path), null=False)
+    return 0
+
+
+def run(arguments: list[str]) -> int:
+    """Saves the cut-outs and prints their paths, or writes the one to standard output."""
+    chosen = _parse(arguments)
+    write = _to_folder if _is_for_folder(chosen) else _to_file_or_pipe
+    from sos_tf.images import MAX_PIXELS
+    from sos_tf.results.composing import Background
+
+    given = chosen.background and os.path.expanduser(chosen.background)  # noqa: PTH111
+    return write(chosen, Background(given, chosen.max_pixels or MAX_PIXELS))
