@@ -3,64 +3,96 @@
 import argparse
 import math
 import re
-from typing import Any
+from typing import Any, NamedTuple
 
 from sos_tf.cli import options
 
 
-def _aspect(text: str) -> float:
+class _Shape(NamedTuple):
+    name: str  # As in 16x9.
+    aspect: float
+    size: tuple[int, int] | None = None
+
+
+def _aspect(text: str) -> _Shape:
     try:
         width, height = (*map(float, re.split("[:/xX]", text, maxsplit=1)), 1.0)[:2]
         if width > 0 and height > 0 and 0 < width / height < math.inf:
-            return width / height
+            return _Shape(f"{width:g}x{height:g}".replace("+", ""), width / height)
     except ValueError:
         pass
     raise argparse.ArgumentTypeError(f"{text!r} is not like 1:1, 16:9 or 1.5")
 
 
-def run(arguments: list[str]) -> int:
-    """Saves a crop of each photo, and prints its path."""
+def _aspects(text: str) -> list[_Shape]:
+    return [_aspect(part) for part in text.split(",")]
+
+
+def _sizes(text: str) -> list[_Shape]:
+    sizes = (options.size(part.strip()) for part in text.split(","))
+    return [_Shape(f"{width}x{height}", width / height, (width, height)) for width, height in sizes]
+
+
+def _colour(text: str) -> tuple[int, ...]:
+    from sos_tf.results.composing import colour_of
+
+    if (colour := colour_of(text)) is None:
+        raise argparse.ArgumentTypeError(f"{text!r} is not like white, '#ffe0c0' or transparent")
+    return colour
+
+
+def _parse(arguments: list[str]) -> argparse.Namespace:
     parser = options.parser_for("crop")
-    add, shape = parser.add_argument, parser.add_mutually_exclusive_group(required=True)
+    add, shape = (
+        parser.add_argument,
+        parser.add_mutually_exclusive_group(required=True).add_argument,
+    )
     add("paths", nargs="+", metavar="PATH", help="photos, folders, or - for standard input")
-    shape.add_argument("--aspect", type=_aspect, help="width to height, as in 1:1 or 16:9")
-    shape.add_argument("--size", type=options.size, help="crop to WIDTHxHEIGHT's shape, and resize")
+    shape("--aspect", type=_aspects, action="extend", help="width to height, as in 1:1 or 1:1,16:9")
+    shape("--size", type=_sizes, action="extend", help="crop and resize, as in 200x200,800x450")
     add(
         "--margin",
         type=options.share,
         help="zoom in, leaving this share of the objects' size around them",
     )
+    add("--pad", type=_colour, metavar="COLOUR", help="add bars rather than cut the objects")
     add("--output_dir", type=options.path, required=True)
     add("--format", choices=("paths", "jsonl"), default="paths")
     options.add_overwrite(parser)
     options.add_model_options(parser)
-    chosen = parser.parse_intermixed_args(arguments)
-    from PIL import Image
+    return parser.parse_intermixed_args(arguments)
 
+
+def run(arguments: list[str]) -> int:
+    """Saves a crop of each photo in each shape, and prints its path."""
+    chosen = _parse(arguments)
     from sos_tf.cli import rows
     from sos_tf.cli.batch import Batch, Job
+    from sos_tf.images import MAX_PIXELS
+    from sos_tf.results.composing import cropped
     from sos_tf.results.encoding import as_file
 
-    model = options.load_model(chosen)
+    shapes = {f"crop{shape.name}": shape for shape in chosen.aspect or chosen.size}
+    if len(shapes) == 1:
+        shapes = {"crop": shapes.popitem()[1]}
+    kinds = {label: label.replace(".", "-") for label in shapes}  # A mark's kind has no dot.
+    model, limit = options.load_model(chosen), chosen.max_pixels or MAX_PIXELS
     model.require("saliency")
-    batch = Batch(chosen.paths, chosen.output_dir, ["crop"], chosen.overwrite)
+    batch = Batch(chosen.paths, chosen.output_dir, kinds.values(), chosen.overwrite)
 
     def work(job: Job) -> dict[str, Any]:
-        prediction = job.prediction
-        window = prediction.crop_box(
-            chosen.aspect or chosen.size[0] / chosen.size[1], chosen.margin
-        )
-        assert window is not None
-        image = prediction.photo.pixels(window)
-        if chosen.size:
-            image = image.resize(chosen.size, Image.Resampling.LANCZOS, reducing_gap=3)
-        return {
-            "crop": dict(zip(("xmin", "ymin", "xmax", "ymax"), window, strict=True)),
-            "files": {"crop": job.save("crop", as_file(image, prediction.photo))},
-        }
+        photo, windows, files = job.prediction.photo, {}, {}
+        for label, shape in shapes.items():
+            window = job.prediction.crop_box(shape.aspect, chosen.margin, pad=bool(chosen.pad))
+            assert window is not None
+            image = cropped(photo, window, shape.size, chosen.pad, limit)
+            windows[label] = dict(zip(("xmin", "ymin", "xmax", "ymax"), window, strict=True))
+            files[label] = job.save(kinds[label], as_file(image, photo), label)
+        return {**windows, "files": files}
 
     show = rows.printer(chosen.format)
     for row in batch.run(model, work):
         saved = chosen.format == "paths" and "files" in row
-        show({"path": row["files"]["crop"]} if saved else row)
+        for line in [{"path": path} for path in row["files"].values()] if saved else [row]:
+            show(line)
     return int(batch.failed)

@@ -246,15 +246,20 @@ class Prediction:
         image.putalpha(Image.fromarray(alpha))
         return composed([(image, self.photo)], background, trim)[0]
 
-    def crop_box(self, aspect: float, margin: float | None = None) -> Window | None:
-        """xmin, ymin, xmax, ymax of the crop that best keeps the objects.
+    def crop_box(
+        self, aspect: float, margin: float | None = None, pad: bool = False
+    ) -> Window | None:
+        """xmin, ymin, xmax, ymax of the crop that best keeps the objects, heads first.
 
         Args:
             aspect: Its width over its height.
             margin: If given, zoom in on the objects, leaving this share of their size around them.
+            pad: Whether to reach beyond the photo rather than cut the objects.
         """
-        subject = self.subject
-        return None if subject is None else best_crop(subject, self.photo.size, aspect, margin)
+        if (subject := self.subject) is None:
+            return None
+        owners = ownership.owners(self._logits, subject.shape[::-1])
+        return best_crop(subject, self.photo.size, aspect, margin, owners, pad)
 
     @functools.cached_property
     def mask(self) -> np.ndarray | None:

@@ -1,4 +1,4 @@
-"""Trims cut-outs, and puts them on a new background."""
+"""Trims cut-outs and puts them on a new background; resizes and pads crops."""
 
 import math
 import os
@@ -8,7 +8,8 @@ import numpy as np
 from PIL import Image, ImageColor, ImageOps
 
 from sos_tf.errors import ImageError, UsageError
-from sos_tf.images import MAX_PIXELS, Photo, Source, Window, fit_within
+from sos_tf.images import MAX_PIXELS, Photo, Size, Source, Window, fit_within
+from sos_tf.images.limits import check_size
 
 Colour = tuple[int, ...]  # Red, green, blue and perhaps alpha, in 0..255.
 
@@ -90,13 +91,40 @@ def composed(
     return [background.behind(image, photo, window) for image, photo in cutouts]
 
 
+def cropped(
+    photo: Photo,
+    window: Window,
+    size: Size | None = None,
+    pad: Colour | None = None,
+    max_pixels: int = MAX_PIXELS,
+) -> Image.Image:
+    """A window on the photo, resized to `size`. Where it reaches beyond the photo, it is `pad`."""
+    corners = np.reshape(window, (2, 2)).astype(object)  # A padded window can be of any size.
+    size = size or (window[2] - window[0], window[3] - window[1])
+    check_size(size, max(max_pixels, photo.size[0] * photo.size[1]))
+    inside = corners.clip(0, photo.size)
+    low, high = np.rint(((inside - corners[0]) * size / (corners[1] - corners[0])).astype(float))
+    shape = np.maximum(high - low, 1).astype(int).tolist()
+    image = photo.pixels(tuple(inside.flat)).resize(shape, Image.Resampling.LANCZOS, reducing_gap=3)
+    if pad is None or image.size == size:
+        return image
+    image = _beside(image, pad)
+    padded = Image.new("RGBA" if pad[3] < 255 else image.mode, size, pad)
+    padded.paste(image, low.astype(int).tolist())
+    padded.info = dict(image.info)
+    return padded
+
+
 def on_colour(image: Image.Image, colour: Colour) -> Image.Image:
     """An RGBA picture on an sRGB colour."""
     colour = _rgba(colour)
     back = Image.new("RGBA", image.size, colour) if colour[3] < 255 else None
-    # White and black are the same under any profile, so a wide gamut can stay.
-    front = image if set(colour[:3]) in ({0}, {255}) else in_srgb(image)
-    return _over(front, back or Image.new("RGB", image.size, colour[:3]))
+    return _over(_beside(image, colour), back or Image.new("RGB", image.size, colour[:3]))
+
+
+def _beside(image: Image.Image, colour: Colour) -> Image.Image:
+    """In the colour's space. White and black are the same in any, so a wide gamut can stay."""
+    return image if set(colour[:3]) in ({0}, {255}) else in_srgb(image)
 
 
 def in_srgb(image: Image.Image) -> Image.Image:

@@ -139,6 +139,38 @@ def test_crop(cli, tmp_path):
     assert cli("crop", COFFEE, "--aspect=0:1", f"--output_dir={tmp_path}")[0] == 2
 
 
+@pytest.mark.parametrize(
+    ("flags", "sizes"),
+    [
+        (["--aspect=1:1,2.5", "--aspect=1"], {"crop1x1": (400, 400), "crop2.5x1": (600, 240)}),
+        (["--size=20x20", "--size=80x45"], {"crop20x20": (20, 20), "crop80x45": (80, 45)}),
+    ],
+)
+def test_each_shape_gets_a_file(cli, tmp_path, flags, sizes):
+    arguments = ["crop", COFFEE, *flags, f"--output_dir={tmp_path}"]
+    paths = [str(tmp_path / f"coffee_{label}.jpg") for label in sizes]
+    assert cli(*arguments)[:2] == (0, "".join(f"{path}\n" for path in paths))
+    assert [Image.open(path).size for path in paths] == list(sizes.values())
+    (row,) = rows(cli(*arguments, "--format=jsonl")[1])
+    assert row["files"] == dict(zip(sizes, paths, strict=True))
+    assert all(row[label]["xmax"] > row[label]["xmin"] for label in sizes)
+
+
+def test_padding_fits_the_subject_and_stays_within_the_pixel_limit(cli, tmp_path):
+    def crop(*flags):
+        return cli("crop", PERSON, f"--output_dir={tmp_path}", *flags)
+
+    image = Image.open(crop("--size=300x100", "--pad=transparent")[1].strip())
+    assert (image.size, image.getpixel((0, 50))[3], image.getpixel((150, 50))[3]) == (
+        (300, 100),
+        0,
+        255,
+    )
+    assert crop("--aspect=1", "--pad=whiet")[0] == 2
+    status, _, error = crop("--aspect=1e30", "--pad=white")
+    assert (status, "over the limit" in error) == (1, True)
+
+
 def test_the_table_lines_up_with_long_paths(cli, tmp_path):
     for name in ("a" * 60, "b", "c" * 65):
         shutil.copy(COFFEE, tmp_path / f"{name}.jpg")

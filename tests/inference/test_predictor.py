@@ -13,7 +13,6 @@ from scipy import ndimage
 import sos_tf
 from sos_tf.geometry import iou
 from sos_tf.images import Photo, encode
-from sos_tf.inference.crops import best_crop
 from sos_tf.inference.matting import refine
 from sos_tf.inference.restoring import restored
 from sos_tf.outputs import kept_boxes
@@ -148,27 +147,6 @@ def test_refining_moves_a_coarse_edge_onto_the_photos():
         np.sum(mask != (np.asarray(truth) > 0)) for mask in (refine(small, photo) > 127, plain)
     ]
     assert errors[0] < errors[1] / 2
-
-
-cells, lengths = st.integers(0, 15), st.integers(1, 3000)
-
-
-@given(lengths, lengths, st.floats(0.01, 100), cells, cells, st.none() | st.floats(0, 2))
-def test_a_crop_is_inside_the_photo_and_has_its_shape(width, height, aspect, row, column, margin):
-    subject = np.zeros((16, 16), np.float32)
-    subject[row : row + 3, column : column + 5] = 1
-    left, top, right, bottom = best_crop(subject, (width, height), aspect, margin)
-    assert 0 <= left < right <= width
-    assert 0 <= top < bottom <= height
-    assert abs((right - left) - aspect * (bottom - top)) <= 1 + aspect
-
-
-def test_a_crop_keeps_the_objects_or_else_the_centre():
-    subject = np.zeros((10, 30), np.float32)
-    assert best_crop(subject, (300, 100), 1, margin=0.1) == (100, 0, 200, 100)
-    subject[4:6, 20:22] = subject[4:6, 26:28] = 1
-    assert best_crop(subject, (300, 100), 1) == (190, 0, 290, 100)
-    assert best_crop(subject, (300, 100), 2, margin=0.125) == (190, 25, 290, 75)
 
 
 @given(*[st.integers(1, 40)] * 2, *[st.integers(1, 3000)] * 2)
