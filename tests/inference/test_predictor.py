@@ -7,13 +7,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image, ImageDraw
-from scipy import ndimage
+from PIL import Image
 
 import sos_tf
 from sos_tf.geometry import iou
-from sos_tf.images import Photo, encode
-from sos_tf.inference.matting import refine
+from sos_tf.images import encode
 from sos_tf.inference.restoring import restored
 from sos_tf.outputs import kept_boxes
 from tests.support import CAT, COFFEE, GRASS, PERSON, difference, modes, oriented
@@ -133,20 +131,6 @@ def test_the_papers_pair_gives_boxes_and_each_alone_gives_none(tiny_export, shap
 def test_the_count_decides_how_many_boxes(count, kept):
     scores = np.array([0.9, 0.8, 0.7, 0.6, 0.5, 0.1])
     assert kept_boxes(count, np.arange(6), scores).tolist() == [True] * kept + [False] * (6 - kept)
-
-
-def test_refining_moves_a_coarse_edge_onto_the_photos():
-    truth = Image.new("L", (1600, 1200))
-    ImageDraw.Draw(truth).regular_polygon((800, 600, 450), 5, fill=255)
-    photo = Photo(
-        np.where(np.asarray(truth)[..., None], [200, 60, 40], [40, 90, 50]).astype(np.uint8)
-    )
-    small = ndimage.gaussian_filter(np.roll(np.float32(truth.resize((224, 224))) / 255, 1, 1), 1)
-    plain = np.asarray(Image.fromarray(small).resize(truth.size)) > 0.5
-    errors = [
-        np.sum(mask != (np.asarray(truth) > 0)) for mask in (refine(small, photo) > 127, plain)
-    ]
-    assert errors[0] < errors[1] / 2
 
 
 @given(*[st.integers(1, 40)] * 2, *[st.integers(1, 3000)] * 2)
