@@ -118,7 +118,8 @@ class Stored:
             if number * frame.width * frame.height > self._max_pixels:
                 raise ImageError(f"its frames are over the limit of {self._max_pixels:,} pixels")
             image = self._upright(frame.convert("RGBA"))
-            image.info = dict(self.colour)
+            image.info = {}
+            image.info.update(self.colour.items())
             yield image, round(frame.info.get("duration", 0))
 
     def _opened(self, least: Size | None = None) -> Image.Image:

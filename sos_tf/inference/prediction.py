@@ -11,14 +11,14 @@ from sos_tf.errors import ImageError, NoSubjectError, UsageError
 from sos_tf.images import Photo, Size, Source, Window
 from sos_tf.inference import ownership
 from sos_tf.inference.crops import best_crop
+from sos_tf.inference.foreground import unmixed
+from sos_tf.inference.insisting import insisting
 from sos_tf.inference.matting import refine
 from sos_tf.inference.restoring import restored
 from sos_tf.inference.runtime import Arrays
 from sos_tf.objects import Objects
 from sos_tf.outputs import MANY, kept_boxes
 from sos_tf.results.composing import Background, Colour, composed
-
-_FAINTEST = 0.2  # A map that stays below this offers no subject.
 
 
 class Box(NamedTuple):
@@ -214,13 +214,8 @@ class Prediction:
             raise UsageError("A cut-out needs a model that gives a map.")
         if subject.max() > 0.5:
             return self
-        outputs = dict(self.outputs)
-        if (peak := outputs["saliency"].max()) < _FAINTEST:
+        if (outputs := insisting(self.outputs)) is None:
             raise NoSubjectError(path=self.path)
-        outputs["saliency"] = outputs["saliency"] / peak
-        if self.scores is not None:
-            scores = np.append(0, self.scores[1:] + 1e-9).astype(np.float32)
-            outputs["scores"] = scores / scores.sum()
         return Prediction(self.path, (self.photo, outputs))
 
     def cutout(
@@ -241,9 +236,7 @@ class Prediction:
     def _cutout(self, alpha: np.ndarray, background: Background, trim: float | None) -> Image.Image:
         if not alpha.any():
             raise NoSubjectError(path=self.path)
-        image = self.photo.pixels()
-        image.paste(0, mask=Image.fromarray(alpha == 0))  # Blanked, and not merely hidden.
-        image.putalpha(Image.fromarray(alpha))
+        image = unmixed(self.photo.pixels(), alpha)
         return composed([(image, self.photo)], background, trim)[0]
 
     def crop_box(

@@ -1,2 +1,2 @@
-"""Naming and saving what commands make, under one rule: only our own earlier result for the same
+"""Composing, naming and saving results, under one rule: only our own earlier result for the same
 input is replaced unasked."""

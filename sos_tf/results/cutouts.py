@@ -44,7 +44,7 @@ class Cutter:
         if photo.is_animated:
             return [self._animation(photo)]
         subjects = prediction.with_subject().objects if self.each else None
-        cutouts = (subject.cutout() for subject in subjects or [prediction])
+        cutouts = (each.cutout() for each in subjects) if subjects else [prediction.cutout()]
         return [self._file([(cutout, photo)], self.suffix or ".png", photo) for cutout in cutouts]
 
     def _animation(self, photo: Photo) -> File:

@@ -11,7 +11,7 @@ from PIL import Image, ImageSequence
 from PIL.ExifTags import GPS, IFD, Base
 
 import sos_tf
-from tests.support import CAT, COFFEE, GRASS, PERSON, decoded, difference
+from tests.support import CAT, COFFEE, GRASS, JAGUARS, PERSON, decoded, difference
 
 QUICK = "--model=glance_mobile"
 SMALL = Image.open(PERSON).resize((160, 160))
@@ -84,13 +84,11 @@ def test_no_blank_picture_is_written(cutout, cli):
 
 
 def test_each_object_gets_a_file_and_stale_ones_go(cli):
-    pair = Image.new("RGB", (400, 200), "white")
-    for left in (20, 220):
-        pair.paste(sos_tf.load().predict(COFFEE).cutout("white", 0).resize((160, 140)), (left, 30))
-    pair.save("a.jpg")
+    shutil.copy(JAGUARS, "a.jpg")
     arguments = ["cutout", "--model=glance", "--each", "a.jpg"]
     assert cli(*arguments, "b.png")[:2] == (0, "b_1.png\nb_2.png\n")
-    assert sorted(Image.open(f"b_{n}.png").getbbox()[0] > 200 for n in (1, 2)) == [False, True]
+    first, second = (np.asarray(Image.open(f"b_{n}.png"))[..., 3] > 0 for n in (1, 2))
+    assert first.any() and second.any() and not (first & second).any()
     cli(*arguments, "out/")
     assert names("out") == ["a_cutout1.png", "a_cutout2.png"]
     SMALL.save("a.jpg")

@@ -93,8 +93,13 @@ def test_a_count_of_0_still_gives_what_the_map_offers():
     doubtful = predicted(PIXELS, MASKS[:1], count=0, strength=0.4)
     assert colours(doubtful.cutout()) == [(*RED, 255), (0,) * 4, (0,) * 4]
     assert (doubtful.count, doubtful.objects, doubtful.mask.any()) == (0, [], False)
-    with pytest.raises(sos_tf.NoSubjectError):
-        predicted(PIXELS, MASKS[:1], count=0, strength=0.01).cutout()
+
+
+def test_a_faint_map_or_a_speck_is_no_subject():
+    speck = np.pad([[[True]]], [(0, 0), (9, 9), (9, 9)])
+    for masks, strength in ((MASKS, 0.01), (speck, 1)):
+        with pytest.raises(sos_tf.NoSubjectError):
+            predicted(PIXELS, masks, count=0, strength=strength).cutout()
 
 
 @pytest.mark.parametrize(("colour", "behind"), [("white", 48), ("black", 255), ("yellow", 255)])
