@@ -49,8 +49,8 @@ def levelled(saliency: np.ndarray, objects: Objects, logits: np.ndarray) -> np.n
 def without_strays(saliency: np.ndarray, objects: Objects) -> np.ndarray:
     """The map less its blobs that lie outside the objects' boxes, and so were not counted."""
     boxed, salient = np.zeros(saliency.shape, bool), saliency > _FAINT
-    boxes = objects.pixel_boxes((boxed.shape[1], boxed.shape[0]))
-    regions = [np.s_[top:bottom, left:right] for left, top, right, bottom in boxes]
+    boxes = objects.pixel_boxes((saliency.shape[1], saliency.shape[0]))
+    regions = [(slice(top, bottom), slice(left, right)) for left, top, right, bottom in boxes]
     for region in regions:
         boxed[region] = True
     if not (salient & ~boxed).any():
@@ -72,4 +72,5 @@ def restore_lost(alpha: np.ndarray, coarse: Objects) -> None:
         rows, columns = (np.argwhere(mask) + 0.5).T * np.divide(alpha.shape, mask.shape)[:, None]
         if np.sum(alpha[rows.astype(int), columns.astype(int)] > 127) < 0.2 * len(rows):
             drawn = Image.fromarray(mask * np.uint8(255))
-            np.maximum(alpha, drawn.resize((width, height), Image.Resampling.BILINEAR), out=alpha)
+            enlarged = drawn.resize((width, height), Image.Resampling.BILINEAR)
+            np.maximum(alpha, np.asarray(enlarged), out=alpha)
