@@ -75,7 +75,7 @@ def test_table_7_by_hand():
     left, right = [0, 0, 0.4, 1], [0.6, 0, 1, 1]
     photos = [
         ([[*left, 0.9], [*left, 0.8]], 1, Objects([left])),  # A repeat.
-        ([[*left, 0.7], [*right, 0.1]], 1, Objects([left, right])),
+        ([[*left, 0.7], [*right, 0.3]], 1, Objects([left, right])),
         ([[*left, 0.6]], 0, Objects()),
     ]
     table = box_metrics([Comparison(Objects.from_proposals(np.array(p)), *x) for p, *x in photos])

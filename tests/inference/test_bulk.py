@@ -38,7 +38,7 @@ def test_two_worker_processes_write_predicts_rows(cli, tmp_path, caplog):
 
 def test_by_default_it_stays_in_this_process(cli, tmp_path):
     status, _, error = cli("bulk", EXAMPLE_PHOTOS, f"--output_dir={tmp_path}")
-    assert (status, len(rows(tmp_path, "rows")), rows(tmp_path, "errors")) == (0, 6, [])
+    assert (status, len(rows(tmp_path, "rows")), rows(tmp_path, "errors")) == (0, 8, [])
     assert re.findall(r"in process (\d+)", error) == [str(os.getpid())]
 
 
