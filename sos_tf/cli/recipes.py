@@ -74,7 +74,7 @@ def parse_recipe(arguments: list[str], usage: str, values: flags.FlagValues) -> 
     if stray:
         raise UsageError(f"{stray[0]!r} is not a flag. Write --NAME=VALUE.")
     chosen: dict[str, Any] = {field.name: values[field.name].value for field in fields}
-    for flag in ("workdir", "weights", "init", "exclude", "cache_dir"):
+    for flag in ("workdir", "weights", "init", "exclude"):
         chosen[flag] = (
             str(files.expanded(chosen[flag])) if chosen[flag][:1] == "~" else chosen[flag]
         )

@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 import tensorflow as tf
@@ -31,6 +31,22 @@ class View:
     size: int | None  # None: the photo's own, up to MAX_SIDE.
     crop: tuple[float, float] = (1.0, 1.0)
     flip: bool = False
+
+
+def from_numpy(
+    make: Callable[..., Mapping[str, np.ndarray]], spec: Mapping[str, tf.TensorSpec]
+) -> Callable[..., Example]:
+    """A NumPy function without side effects, as one that `tf.data` can map."""
+
+    def flat(*arguments: np.ndarray) -> list[np.ndarray]:
+        arrays = make(*arguments)
+        return [arrays[name] for name in spec]
+
+    def traced(*arguments: tf.Tensor) -> Example:
+        values = tf.numpy_function(flat, arguments, [x.dtype for x in spec.values()], False)
+        return {k: tf.ensure_shape(x, spec[k].shape) for k, x in zip(spec, values, strict=True)}
+
+    return traced
 
 
 def photos(samples: Sequence[Sample]) -> Source:

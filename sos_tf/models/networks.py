@@ -10,7 +10,7 @@ import keras
 
 from sos_tf.errors import UsageError
 from sos_tf.models import glance, glance_fine, heads
-from sos_tf.models.backbones import BACKBONES
+from sos_tf.models.backbones import BACKBONES, Backbone
 from sos_tf.models.layers import Tensors
 from sos_tf.models.pretrained import assign
 from sos_tf.outputs import OUTPUTS, ModelInfo
@@ -18,27 +18,40 @@ from sos_tf.outputs import OUTPUTS, ModelInfo
 
 @dataclasses.dataclass(frozen=True)
 class Preset:
-    """A model's heads, what they read, and its defaults."""
+    """A model's heads, what they read, its task, and its defaults."""
 
     heads: Callable[[Tensors, bool], Tensors]
     reads: tuple[str, ...]
-    backbone: str
+    task: str  # A module of sos_tf.training.tasks.
+    backbone: str  # NO_BACKBONE where the heads read only "image".
     input_size: int | None  # None: the photo's own.
     map_loss: str = "smooth_l1"
     hub_backbone: bool = False  # Whether the bundled model left its backbone untrained.
-    builds_on: str = ""  # The model whose trained heads it keeps frozen beside its own.
+    builds_on: str = ""  # The model whose heads it holds beside its own.
+    channels: int = 3  # Of the input.
 
 
+NO_BACKBONE = "none"
+_IDENTITY = Backbone(lambda image: {"image": image}, None, gains_from_cpu_bfloat16=False)
 _GLANCE_READS = ("image", "features", "pooled", "detail")
 PRESETS = {
-    "inception_v1": Preset(heads.subitizing, ("pooled",), "googlenet", 224),
-    "vgg16_fcn": Preset(heads.score_regression, ("image", "features"), "vgg16_dilated", None),
+    "inception_v1": Preset(heads.subitizing, ("pooled",), "counting", "googlenet", 224),
+    "vgg16_fcn": Preset(
+        heads.score_regression, ("image", "features"), "saliency", "vgg16_dilated", None
+    ),
     "glance": Preset(
-        glance.heads, _GLANCE_READS, "dinov2_small", 224, "cross_entropy_iou", hub_backbone=True
+        glance.heads,
+        _GLANCE_READS,
+        "glance",
+        "dinov2_small",
+        224,
+        "cross_entropy_iou",
+        hub_backbone=True,
     ),
     "glance_fine": Preset(
         glance_fine.heads,
         ("image", "features", "pooled", "fine_features"),
+        "glance_fine",
         "dinov2_small_two_sizes",
         448,
         "cross_entropy_iou",
@@ -48,6 +61,7 @@ PRESETS = {
     "glance_mobile": Preset(
         functools.partial(glance.heads, embeds=False),
         _GLANCE_READS,
+        "glance",
         "mobilenet_v3_pyramid",
         224,
         "cross_entropy_iou",
@@ -74,19 +88,27 @@ class Architecture:
         if backbone and backbone not in BACKBONES:
             raise UsageError(f"--backbone must be one of {', '.join(BACKBONES)}, not {backbone!r}.")
         preset = PRESETS[model]
+        if backbone and preset.backbone == NO_BACKBONE:
+            raise UsageError(f"{model} takes no --backbone.")
         backbone, size = backbone or preset.backbone, input_size or preset.input_size
-        if (needed := BACKBONES[backbone].input_size) and size != needed:
+        architecture = cls(model, backbone, size, map_loss or preset.map_loss)
+        if (needed := architecture.backbone_spec.input_size) and size != needed:
             raise UsageError(f"The {backbone} backbone needs --input_size={needed}.")
         if bool(preset.builds_on) != backbone.endswith("two_sizes"):
             raise UsageError("glance_fine, and only it, needs a backbone that ends in two_sizes.")
-        return cls(model, backbone, size, map_loss or preset.map_loss)
+        return architecture
+
+    @property
+    def backbone_spec(self) -> Backbone:
+        """How the backbone is built, and where its weights come from."""
+        return _IDENTITY if self.backbone == NO_BACKBONE else BACKBONES[self.backbone]
 
     def build(self) -> keras.Model:
-        """The network, with random weights. It takes [batch, height, width, 3] RGB in 0..255."""
+        """The untrained network. It takes [batch, height, width, channels] in 0..255."""
         preset = PRESETS[self.model]
-        shape = (self.input_size, self.input_size, 3)
+        shape = (self.input_size, self.input_size, preset.channels)
         pixels = keras.Input(shape)
-        made = BACKBONES[self.backbone].build(pixels)
+        made = self.backbone_spec.build(pixels)
         backbone = keras.Model(
             pixels, {name: made[name] for name in preset.reads if name in made}, name="backbone"
         )
@@ -98,10 +120,11 @@ class Architecture:
         outputs = preset.heads(inputs, self.map_loss.startswith("cross_entropy"))
         return keras.Model(image, keras.Model(inputs, outputs, name="heads")(read), name=self.model)
 
-    def load_pretrained(self, network: keras.Model, file: Path | None = None) -> None:
-        """Gives the backbone its published weights."""
-        if pretrained := BACKBONES[self.backbone].pretrained:
+    def load_pretrained(self, network: keras.Model, file: Path | None = None) -> bool:
+        """Gives the backbone its published weights. Returns whether it has any."""
+        if pretrained := self.backbone_spec.pretrained:
             assign(network.get_layer("backbone"), pretrained(file))
+        return bool(pretrained)
 
 
 def describe(network: keras.Model) -> ModelInfo:

@@ -15,19 +15,20 @@ def _weighted(model: keras.Model, prefix: str = "") -> Iterator[tuple[str, keras
             yield prefix + layer.name, layer
 
 
-def transfer(source: keras.Model, network: keras.Model) -> list[str]:
-    """Copies the layers that match by name and shape. Returns the paths of the others.
+def transfer(source: keras.Model, network: keras.Model) -> tuple[list[str], list[str]]:
+    """Copies the layers that match by name and shape. Returns their paths, and the others'.
 
     A nested copy of the heads that `source` lacks starts from the heads themselves.
     """
-    known, left = dict(_weighted(source)), []
+    known, loaded, missing = dict(_weighted(source)), [], []
     for path, layer in _weighted(network):
         twin = known.get(path) or known.get(f"{path.partition('/')[0]}/{layer.name}")
         weights = twin.get_weights() if twin else []
-        if weights and isinstance(layer, Positions):
+        if isinstance(twin, Positions) and isinstance(layer, Positions):
             weights = [resized_positions(weights[0], layer.table.shape[1])]
         if [w.shape for w in weights] == [tuple(w.shape) for w in layer.weights]:
             layer.set_weights(weights)
+            loaded.append(path)
         else:
-            left.append(path)
-    return left
+            missing.append(path)
+    return loaded, missing

@@ -13,7 +13,7 @@ import numpy as np
 import tensorflow as tf
 import tqdm
 
-from sos_tf.data.pipeline import Example
+from sos_tf.data.pipeline import Example, from_numpy
 from sos_tf.exporting.conversion import to_tflite
 from sos_tf.files import write_whole
 from sos_tf.inference.litert import Interpreters
@@ -84,21 +84,14 @@ class FeatureCache:
         return np.lib.format.open_memmap(self._folder / f"{name}.npy", mode, like.dtype, shape)
 
     def batches(self, indices: np.ndarray, size: int) -> tf.data.Dataset:
-        """The examples at `indices`, in batches. Their features are read with `widened`."""
+        """The examples at `indices`, in batches. Their features are read with `dequantized`."""
         arrays = self._arrays
-
-        def read(rows: tf.Tensor) -> Example:
-            kinds = [array.dtype for array in arrays.values()]
-            values = tf.numpy_function(lambda i: [a[i] for a in arrays.values()], [rows], kinds)
-            return {
-                name: tf.ensure_shape(value, (None, *array.shape[1:]))
-                for (name, array), value in zip(arrays.items(), values, strict=True)
-            }
-
+        spec = {name: tf.TensorSpec((None, *x.shape[1:]), x.dtype) for name, x in arrays.items()}
+        read = from_numpy(lambda rows: {name: x[rows] for name, x in arrays.items()}, spec)
         return tf.data.Dataset.from_tensor_slices(indices).batch(size).map(read)
 
 
-def widened(batch: Example, name: str) -> tf.Tensor:
+def dequantized(batch: Example, name: str) -> tf.Tensor:
     """A batch's tensor, in float32 if it is a cached feature."""
     scale = batch.get(f"{name}_scale")
     return batch[name] if scale is None else tf.cast(batch[name], tf.float32) * scale

@@ -1,7 +1,6 @@
 """The batches of a run, from any step on."""
 
 import functools
-import hashlib
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -15,31 +14,9 @@ from sos_tf.training.feature_cache import FeatureCache, extractor
 from sos_tf.training.hardware import Hardware
 from sos_tf.training.recipe import Recipe
 from sos_tf.training.sources import Sources
+from sos_tf.training.tasks import Task
 
 _XLA_MULTIPLE = 128  # XLA compiles once for each size, so free sizes are padded to a few.
-# What decides cached features, besides the photos.
-_CACHE_FIELDS = [
-    "model",
-    "backbone",
-    "weights",
-    "init",
-    "input_size",
-    "seed",
-    "dataset_share",
-    "leave_out",
-    "mix",
-    "composite_style",
-    "filter_model",
-    "filter_score",
-    "mask_model",
-    "teacher",
-    "balance",
-    "min_crop",
-    "max_crop",
-    "folds",
-    "fold",
-    "validation_size",
-]
 
 
 def _none_or_some(batch: pipeline.Example, exact: tf.Tensor) -> pipeline.Example:
@@ -49,21 +26,35 @@ def _none_or_some(batch: pipeline.Example, exact: tf.Tensor) -> pipeline.Example
     return batch | {"counts": tf.where(exact[:, None], counts, tf.concat([counts[:, :1], some], 1))}
 
 
+def worker_rows(
+    recipe: Recipe, context: tf.distribute.InputContext, start: int, draws: int
+) -> np.ndarray:
+    """Which of a stage's `draws` examples this worker reads, from the stage's step `start` on."""
+    workers = context.num_input_pipelines
+    left = np.arange(start * recipe.batch_size * recipe.accumulate, draws)
+    shares = left.reshape(-1, workers, recipe.batch_size // workers)
+    return shares[:, context.input_pipeline_id].ravel()
+
+
 class Feed:
     """Training and validation batches for a float32 `network`.
 
-    Cached features go to `cache_dir` if it is given, and otherwise where the recipe says.
+    Cached features go to `cache_dir` if it is given, and otherwise to the run folder.
     """
 
     def __init__(
         self,
         recipe: Recipe,
         sources: Sources,
+        task: Task,
         network: keras.Model,
         hardware: Hardware,
         cache_dir: Path | None = None,
     ) -> None:
-        self.fingerprint, self._cache_dir = sources.fingerprint(), cache_dir or recipe.cache_dir
+        self.fingerprint, self._cache_dir = (
+            sources.fingerprint(),
+            cache_dir or Path(recipe.workdir) / "features",
+        )
         self._recipe, self._sources, self._hardware = recipe, sources, hardware
         self._size = network.input_shape[1]
         self._view = pipeline.View(self._size, (recipe.min_crop, recipe.max_crop), flip=True)
@@ -73,24 +64,25 @@ class Feed:
         seen = recipe.steps * recipe.batch_size * recipe.accumulate
         self._cached = min(recipe.cached_examples, seen)
         self._held_out = sources.validation("dataset")
-        if "saliency" in network.output:
+        if "masks" in task.labels:
             self._held_out += sources.validation("masks")
-        self._check_labels(network)
+        self._check_labels(task)
 
-    def _check_labels(self, network: keras.Model) -> None:
+    def _check_labels(self, task: Task) -> None:
         """Fails before training where a source is empty or teaches this model nothing."""
         names = {name for _, mix in self._recipe.stages() for name in mix}
         names |= {"backgrounds"} if "composites" in names else set()
         for name in sorted(names - {"blanks"}):
             records = [sample.record for sample in self._sources.samples(name)]
             has = {
-                "scores": any(record.count is not None for record in records),
-                "saliency": any(record.blobs is not None for record in records),
+                "counts": any(record.count is not None for record in records),
+                "masks": any(record.blobs is not None for record in records),
+                "boxes": any(record.objects for record in records),
             }
-            if name == "dataset" and not any(has[output] for output in has.keys() & network.output):
-                kind = "counts" if "scores" in network.output else "masks"
+            if name == "dataset" and not any(has[kind] for kind in task.labels):
                 raise DataError(
-                    f"{network.name} needs {kind}, and {self._recipe.dataset} has none."
+                    f"{self._recipe.model} needs {' or '.join(task.labels)}, "
+                    f"and {self._recipe.dataset} has none."
                 )
 
     def training(self, stage: int, start: int) -> Iterator[pipeline.Example]:
@@ -112,10 +104,7 @@ class Feed:
 
         def shard(context: tf.distribute.InputContext) -> tf.data.Dataset:
             size = context.get_per_replica_batch_size(recipe.batch_size)
-            workers = context.num_input_pipelines
-            left = np.arange(start * per_step, len(rows))
-            shares = left.reshape(-1, workers, recipe.batch_size // workers)
-            own = shares[:, context.input_pipeline_id].ravel()
+            own = worker_rows(recipe, context, start, len(rows))
             if recipe.cached_examples:
                 batches = self._cache.batches(rows[own], size)
             else:
@@ -130,14 +119,14 @@ class Feed:
         return iter(self._hardware.strategy.distribute_datasets_from_function(shard))
 
     @functools.cached_property
-    def validation(self) -> tf.data.Dataset | tuple[()]:
+    def validation(self) -> tf.data.Dataset | None:
         """The held-out photos in batches."""
         if not self._held_out:
-            return ()
+            return None
         photos = pipeline.in_order(self._held_out, self._size)
         if not self._recipe.cached_examples:
             return photos.batch(16 if self._size else 1).prefetch(2)
-        cache = FeatureCache(self._cache_folder() / "validation", len(self._held_out))
+        cache = FeatureCache(self._cache_dir / "validation", len(self._held_out))
         return cache.fill(photos.skip, self._extractor).batches(np.arange(cache.size), 16)
 
     def _plan(self, stage: int, draws: int) -> np.ndarray:
@@ -148,17 +137,6 @@ class Feed:
     def _examples(self, mix: dict[str, float], rows: np.ndarray) -> tf.data.Dataset:
         return pipeline.examples([self._sources.loader(name) for name in mix], rows, self._view)
 
-    def _cache_folder(self) -> Path:
-        recipe = self._recipe
-        if not self._cache_dir:
-            return Path(recipe.workdir) / "features"
-        key = [
-            self.fingerprint,
-            self._cached,
-            *(getattr(recipe, name) for name in _CACHE_FIELDS),
-        ]
-        return Path(self._cache_dir) / hashlib.sha256(repr(key).encode()).hexdigest()[:16]
-
     @functools.cached_property
     def _cached_plan(self) -> np.ndarray:
         return self._plan(0, self._cached)
@@ -166,5 +144,5 @@ class Feed:
     @functools.cached_property
     def _cache(self) -> FeatureCache:
         (_, mix), rows = self._recipe.stages()[0], self._cached_plan
-        cache = FeatureCache(self._cache_folder() / "training", len(rows))
+        cache = FeatureCache(self._cache_dir / "training", len(rows))
         return cache.fill(lambda start: self._examples(mix, rows[start:]), self._extractor)

@@ -13,6 +13,7 @@ from sos_tf.training.feed import Feed
 from sos_tf.training.recipe import Recipe
 from sos_tf.training.recorder import Recorder
 from sos_tf.training.step import Stepper
+from sos_tf.training.synthetic_feed import SyntheticFeed
 
 _log = logging.getLogger(__name__)
 
@@ -21,7 +22,11 @@ class Loop:
     """Takes a run's remaining steps. Only the chief has a `recorder`."""
 
     def __init__(
-        self, recipe: Recipe, feed: Feed, stepper: Stepper, recorder: Recorder | None
+        self,
+        recipe: Recipe,
+        feed: Feed | SyntheticFeed,
+        stepper: Stepper,
+        recorder: Recorder | None,
     ) -> None:
         self._recipe, self._feed, self._stepper, self._recorder = recipe, feed, stepper, recorder
         self._step = 0

@@ -50,7 +50,7 @@ class Recipe:
     backbone: str = _flag("", "Such as googlenet, mobilenet_v3 or tiny. Default: the model's.")
     input_size: int = _flag(0, "Side of the square input. 0: the model's own.")
     weights: str = _flag("", "A file of the backbone's pretrained weights, in place of a download.")
-    init: str = _flag("", "Start from this trained model: a bundled name, run folder or .keras.")
+    init: str = _flag("", "Load the matching layers of this bundled model, run folder or .keras.")
     imitate: bool = _flag(True, "Where a photo has no label for an output, hold it to --init's.")
     freeze: str = _flag("", 'Train no layer up to this one of the backbone; "backbone" for all.')
 
@@ -78,7 +78,6 @@ class Recipe:
     min_crop: float = _flag(0.875, "Smallest random crop, as a share of a side.", span=(0.1, 1))
     max_crop: float = _flag(1.0, "Largest random crop.", span=(0.1, 1))
     cached_examples: int = _flag(0, "With a frozen backbone, run it once on this many examples.")
-    cache_dir: str = _flag("", "Keep cached features here for other runs.", decides=False)
 
     steps: int = _flag(1000, "Weight updates in all.", span=_POSITIVE)
     pretrain_share: float = _flag(

@@ -7,11 +7,12 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from sos_tf.training import calibration
 from sos_tf.training.feed import Feed
 from sos_tf.training.run_folder import RunFolder
 from sos_tf.training.step import Stepper
-from sos_tf.training.validation import validate
+from sos_tf.training.synthetic_feed import SyntheticFeed
+from sos_tf.training.tasks import Task, Validation
+from sos_tf.training.tasks.base import Results
 
 _log = logging.getLogger(__name__)
 
@@ -20,10 +21,15 @@ class Recorder:
     """Stores the stepper's best weights through `twin`, a float32 copy of its network."""
 
     def __init__(
-        self, folder: RunFolder, feed: Feed, stepper: Stepper, twin: keras.Model, calibrate: bool
+        self,
+        folder: RunFolder,
+        task: Task,
+        feed: Feed | SyntheticFeed,
+        stepper: Stepper,
+        twin: keras.Model,
     ) -> None:
-        self._folder, self._feed, self._stepper, self._twin = folder, feed, stepper, twin
-        self._calibrate = calibrate
+        self._folder, self._task, self._stepper, self._twin = folder, task, stepper, twin
+        self._feed = feed
         self._forward = tf.function(stepper.forward, reduce_retracing=True, autograph=False)
         self._events = tf.summary.create_file_writer(str(folder.path / "tensorboard"))
         self.kept_step, self._best = folder.progress()
@@ -42,7 +48,7 @@ class Recorder:
 
     def validate(self, step: int, may_be_best: bool) -> None:
         """Scores the held-out photos, and saves the model if it is the best so far."""
-        result = validate(self._forward, self._feed.validation, self._calibrate)
+        result = self._validation()
         scalars = {name: x for name, x in result.figures.items() if isinstance(x, float)}
         self.record("validation", scalars, step)
         figures = ", ".join(f"{name} {value:.3f}" for name, value in scalars.items())
@@ -50,12 +56,27 @@ class Recorder:
         self.record("pace", pace._asdict(), step)
         timed = f"; {pace}" if pace.examples_a_second else ""
         _log.info("Step %d: %s%s", step, figures or "no photos to validate on", timed)
-        if may_be_best and result.score >= self._best:
-            self._best = result.score
+        score = self._task.score(result.figures)
+        if may_be_best and score >= self._best:
+            self._best = score
             self._twin.set_weights(self._stepper.network.get_weights())
-            if result.calibration:
-                calibration.apply(self._twin, *result.calibration)
+            if result.calibrate:
+                result.calibrate(self._twin)
             self._folder.save_best(self._twin, {"step": step} | result.figures)
+
+    def _validation(self) -> Validation:
+        if self._feed.validation is None:
+            return Validation({})
+        return self._task.validate(self._results(self._feed.validation))
+
+    def _results(self, batches: tf.data.Dataset) -> Results:
+        for batch in batches:
+            outputs, labels = (
+                {name: x.numpy() for name, x in part.items()}
+                for part in (self._forward(batch), batch)
+            )
+            for i in range(len(labels["image"])):
+                yield {k: x[i] for k, x in outputs.items()}, {k: x[i] for k, x in labels.items()}
 
     def record(self, group: str, scalars: dict[str, float], step: int) -> None:
         """Writes figures for TensorBoard."""

@@ -11,18 +11,11 @@ import tensorflow as tf
 from sos_tf.data.pipeline import Example
 from sos_tf.errors import UsageError
 from sos_tf.models.layers import Dropout
-from sos_tf.training.feature_cache import widened
+from sos_tf.training.feature_cache import dequantized
 from sos_tf.training.hardware import Hardware
-from sos_tf.training.losses import imitation, losses
 from sos_tf.training.optimizers import make_optimizer
 from sos_tf.training.recipe import Recipe
-
-
-def _outputs(network: keras.Model, batch: Example, training: bool) -> Example:
-    heads = network.get_layer("heads")
-    if heads.input.keys() <= batch.keys():
-        return heads({name: widened(batch, name) for name in heads.input}, training=training)
-    return network(batch["image"], training=training)
+from sos_tf.training.tasks import Task
 
 
 class Pace(NamedTuple):
@@ -38,21 +31,21 @@ class Pace(NamedTuple):
 class Stepper:
     """Trains `network`, or only its heads when the batches hold cached features.
 
-    An output that an example has no label for is held to that of `anchor`, if there is one.
+    `anchor` is the starting model, for the task's imitation losses.
     """
 
     def __init__(
         self,
         network: keras.Model,
         recipe: Recipe,
-        map_loss: str,
+        task: Task,
         hardware: Hardware,
         anchor: keras.Model | None = None,
     ) -> None:
         if recipe.batch_size % hardware.strategy.num_replicas_in_sync:
             raise UsageError("--batch_size must be a multiple of the number of devices.")
         self.network, self._anchor = network, anchor
-        self._recipe, self._map_loss, self._strategy = recipe, map_loss, hardware.strategy
+        self._recipe, self._task, self._strategy = recipe, task, hardware.strategy
         self._weights = network.trainable_variables
         with hardware.scope():
             self._optimizer = make_optimizer(recipe, network)
@@ -109,7 +102,13 @@ class Stepper:
 
     def forward(self, batch: Example) -> Example:
         """The network's outputs, without dropout."""
-        return _outputs(self.network, batch, training=False)
+        return self._outputs(self.network, batch, training=False)
+
+    def _outputs(self, network: keras.Model, batch: Example, training: bool) -> Example:
+        if not self._recipe.cached_examples:
+            return network(batch["image"], training=training)
+        heads = network.get_layer("heads")
+        return heads({name: dequantized(batch, name) for name in heads.input}, training=training)
 
     def _differentiate(
         self, batch: Example, replica: tf.Tensor, dropout: bool
@@ -117,12 +116,12 @@ class Stepper:
         recipe = self._recipe
         for layer in self._dropouts:
             layer.replica, layer.replicas = replica, self._strategy.num_replicas_in_sync
-        taught = self._anchor and _outputs(self._anchor, batch, training=False)
+        start = self._anchor and self._outputs(self._anchor, batch, training=False)
         with tf.GradientTape() as tape:
-            outputs = _outputs(self.network, batch, training=dropout)
-            parts = losses(outputs, batch, self._map_loss, recipe.beta)
-            if taught:
-                parts["imitation"] = imitation(outputs, taught, batch)
+            outputs = self._outputs(self.network, batch, training=dropout)
+            parts = self._task.losses(outputs, batch)
+            if start:
+                parts |= self._task.imitation(outputs, start, batch)
             # Replicas' gradients are summed, so each is scaled by the global batch.
             examples = recipe.batch_size * recipe.accumulate
             parts = {name: tf.reduce_sum(part) / examples for name, part in parts.items()}

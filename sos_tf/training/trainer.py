@@ -11,10 +11,7 @@ from tqdm.contrib.logging import logging_redirect_tqdm
 
 from sos_tf.errors import UsageError
 from sos_tf.locations import RUN_MODEL
-from sos_tf.models.backbones import BACKBONES
-from sos_tf.models.networks import PRESETS, Architecture
-from sos_tf.models.saved import load_network
-from sos_tf.models.transfer import transfer
+from sos_tf.models.networks import Architecture
 from sos_tf.training.cluster import Cluster
 from sos_tf.training.feed import Feed
 from sos_tf.training.hardware import Hardware
@@ -23,7 +20,10 @@ from sos_tf.training.recipe import Recipe
 from sos_tf.training.recorder import Recorder
 from sos_tf.training.run_folder import RunFolder
 from sos_tf.training.sources import Sources
+from sos_tf.training.start import starting_network
 from sos_tf.training.step import Stepper
+from sos_tf.training.synthetic_feed import SyntheticFeed
+from sos_tf.training.tasks import SyntheticTask, Task, task_of
 
 _log = logging.getLogger(__name__)
 
@@ -33,11 +33,11 @@ def train(recipe: Recipe) -> Path:
     cluster = Cluster()
     folder = RunFolder(recipe) if cluster.is_chief else None
     with cluster.watched(), tempfile.TemporaryDirectory() as private:
-        network, feed, stepper = _assemble(recipe, cluster, None if folder else Path(private))
+        task, network, feed, stepper = _assemble(recipe, cluster, None if folder else Path(private))
         recorder = None
         if folder:
             folder.claim(feed.fingerprint)
-            recorder = Recorder(folder, feed, stepper, network, recipe.calibrate)
+            recorder = Recorder(folder, task, feed, stepper, network)
         with logging_redirect_tqdm([logging.getLogger("sos_tf")]):
             Loop(recipe, feed, stepper, recorder).run(cluster)
     if folder:
@@ -47,17 +47,23 @@ def train(recipe: Recipe) -> Path:
 
 def _assemble(
     recipe: Recipe, cluster: Cluster, cache_dir: Path | None
-) -> tuple[keras.Model, Feed, Stepper]:
-    """The starting network in float32, its batches, and what trains a copy of it."""
+) -> tuple[Task, keras.Model, Feed | SyntheticFeed, Stepper]:
+    """The task, the starting network in float32, its batches, and what trains a copy of it."""
     architecture = Architecture.of(
         recipe.model, recipe.backbone, recipe.input_size, recipe.map_loss
     )
-    gains = BACKBONES[architecture.backbone].gains_from_cpu_bfloat16
+    task = task_of(recipe)
+    gains = architecture.backbone_spec.gains_from_cpu_bfloat16
     hardware = Hardware.choose(recipe, cluster.strategy, gains)
     keras.utils.set_random_seed(recipe.seed)
     with cluster.chief_first():
-        network = _starting_network(recipe, architecture)
-        feed = Feed(recipe, Sources(recipe), network, hardware, cache_dir)
+        network, is_trained = starting_network(recipe, architecture)
+        sources = Sources(recipe)
+        feed = (
+            SyntheticFeed(recipe, sources, task, hardware)
+            if isinstance(task, SyntheticTask)
+            else Feed(recipe, sources, task, network, hardware, cache_dir)
+        )
     _check_agreement(cluster, recipe, feed.fingerprint)
 
     def copy() -> keras.Model:
@@ -66,39 +72,18 @@ def _assemble(
         twin.set_weights(network.get_weights())
         return twin
 
-    imitates = recipe.init and recipe.imitate and "proposals" in network.output
+    imitates = is_trained and recipe.imitate and task.imitates
     working, anchor = copy(), copy() if imitates else None
     _freeze(working.get_layer("backbone"), recipe.freeze)
+    task.prepare(working)
     _log.info("Training %s %s", recipe.model, hardware)
-    return network, feed, Stepper(working, recipe, architecture.map_loss, hardware, anchor)
+    return task, network, feed, Stepper(working, recipe, task, hardware, anchor)
 
 
 def _check_agreement(cluster: Cluster, recipe: Recipe, data: str) -> None:
     own = np.array(zlib.crc32(repr((data, recipe.portable())).encode()))
     if cluster.from_chief([own])[0] != own:
         raise UsageError("This worker's flags, photos or labels differ from the chief's.")
-
-
-def _starting_network(recipe: Recipe, architecture: Architecture) -> keras.Model:
-    network, base = architecture.build(), PRESETS[recipe.model].builds_on
-    if base and (recipe.calibrate or not recipe.init):
-        raise UsageError(f"{recipe.model} needs --nocalibrate, and a trained {base} as --init.")
-    file = Path(recipe.weights) if recipe.weights else None
-    if not recipe.init:
-        architecture.load_pretrained(network, file)
-        return network
-    source = load_network(recipe.init)
-    if source.name == base:  # It lacks a part of this backbone.
-        architecture.load_pretrained(network, file)
-    left = transfer(source, network)
-    other_backbone = any(path.startswith("backbone/") and "/fine" not in path for path in left)
-    if other_backbone or source.name not in (recipe.model, base):
-        raise UsageError(
-            f"--init={recipe.init} is not a {recipe.model} on {architecture.backbone}."
-        )
-    if left:
-        _log.info("--init has no weights for %s", ", ".join(left))
-    return network
 
 
 def _freeze(backbone: keras.Model, last: str) -> None:

@@ -10,12 +10,14 @@ from sos_tf.models.networks import Architecture
 from sos_tf.training.hardware import Hardware
 from sos_tf.training.recipe import Recipe
 from sos_tf.training.step import Stepper
+from sos_tf.training.tasks import task_of
 
 strategy = tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"])
 hardware = Hardware(strategy, "mixed_float16", xla=False, has_gpu=False)
 with hardware.scope():
     network = Architecture.of("inception_v1", "tiny", 32).build()
-stepper = Stepper(network, Recipe(batch_size=2, learning_rate=1.0), "", hardware)
+recipe = Recipe(batch_size=2, learning_rate=1.0)
+stepper = Stepper(network, recipe, task_of(recipe), hardware)
 weights = network.trainable_variables
 stepper.gradients = lambda batch, *_: ([tf.fill(w.shape, batch[0]) for w in weights], {})
 batches = tf.data.Dataset.from_tensor_slices([1.0, np.inf, 1.0, 1.0]).batch(2)

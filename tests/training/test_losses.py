@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from sos_tf.models.boxes import cell_centres
-from sos_tf.training import calibration, losses
+from sos_tf.training.tasks import calibration, losses
 
 SCORES = np.float32([[[0.5, 2.0], [0.0, -0.2]]])
 ALL = np.ones((1, 2, 2), np.float32)

@@ -19,6 +19,7 @@ from sos_tf.training.hardware import Hardware
 from sos_tf.training.recipe import Recipe
 from sos_tf.training.sources import Sources
 from sos_tf.training.step import Stepper
+from sos_tf.training.tasks import SyntheticTask, task_of
 from tests.support import FINE, ROOT, TINY, checkpoint, write_photo
 
 SMALL = ["--backbone=tiny", "--input_size=32", "--batch_size=4", "--validation_size=5"]
@@ -100,7 +101,7 @@ def test_heads_train_from_cached_features(cli, tiny_run, tmp_path):
 def test_the_fine_model_starts_from_glance_and_keeps_its_heads(cli, tiny_run, tmp_path):
     start = tiny_run("glance")
     flags = [*FINE, "--freeze=backbone", "--steps=20", "--batch_size=4", "--learning_rate=3e-4"]
-    assert "a trained glance as --init" in cli("train", *flags, f"--workdir={tmp_path}")[2]
+    assert "needs --nocalibrate" in cli("train", *flags, f"--workdir={tmp_path}")[2]
     flags += [f"--init={start}", "--noimitate", "--nocalibrate", f"--workdir={tmp_path}"]
     status, _, log = cli("train", *flags, "--validation_size=10")
     assert status == 0
@@ -123,7 +124,11 @@ def test_the_finishing_stage_keeps_exact_counts_for_the_dataset_alone(cached, tm
     )  # fmt: skip
     network = Architecture.of(recipe.model, "tiny", 32).build()
     feed = Feed(
-        recipe, Sources(recipe), network, Hardware.choose(recipe, Cluster().strategy, False)
+        recipe,
+        Sources(recipe),
+        task_of(recipe),
+        network,
+        Hardware.choose(recipe, Cluster().strategy, False),
     )
     before, during = (next(feed.training(stage, 0))["counts"].numpy() for stage in (0, 1))
     assert (before.sum(axis=1) == 1).all()
@@ -145,7 +150,7 @@ def stepped(recipe, batches):
     for layer in network.get_layer("heads").layers:
         layer.rate = 0
     before = network.get_weights()
-    stepper = Stepper(network, recipe, architecture.map_loss, hardware)
+    stepper = Stepper(network, recipe, task_of(recipe), hardware)
     assert np.isfinite(sum(stepper(0, iter(batches)).values()))
     return np.concatenate(
         [np.ravel(a - b) for a, b in zip(network.get_weights(), before, strict=True)]
@@ -182,12 +187,14 @@ def test_steps_compile_under_xla_in_mixed_precision(model, size, precision):
 @pytest.mark.parametrize("model", PRESETS)
 def test_every_real_network_lowers_to_xla_in_mixed_precision(model):
     """Lowering finds any op with no XLA kernel. Code for the CPU would take minutes to make."""
-    recipe = Recipe(model=model, batch_size=2, xla="on", precision="mixed_float16")
+    recipe = Recipe(model=model, batch_size=2, xla="on", precision="mixed_float16", calibrate=False)
+    if isinstance(task_of(recipe), SyntheticTask):
+        pytest.skip("It does not train on photos")
     architecture = Architecture.of(model)
     hardware = Hardware.choose(recipe, Cluster().strategy, False)
     with hardware.scope():
         network = architecture.build()
-    stepper = Stepper(network, recipe, architecture.map_loss, hardware)
+    stepper = Stepper(network, recipe, task_of(recipe), hardware)
     batch = next(iter(photos(architecture.input_size).batch(2)))
     lowered = stepper.gradients.experimental_get_compiler_ir(batch, tf.constant(0), True)
     assert "f16[" in lowered("hlo")
@@ -248,7 +255,9 @@ def test_dropout_ends_where_settling_begins():
     architecture = Architecture.of(recipe.model, "tiny", recipe.input_size)
     network, rng = architecture.build(), np.random.default_rng(0)
     network.set_weights([rng.normal(0, 0.1, w.shape) for w in network.get_weights()])
-    stepper = Stepper(network, recipe, "", Hardware.choose(recipe, Cluster().strategy, False))
+    stepper = Stepper(
+        network, recipe, task_of(recipe), Hardware.choose(recipe, Cluster().strategy, False)
+    )
     batch = photos(32).batch(4).take(1)
     losses = [stepper(step, iter(batch))["count"] for step in range(4)]
     assert losses[0] != losses[1] != losses[2] == losses[3]

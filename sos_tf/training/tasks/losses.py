@@ -3,14 +3,9 @@
 from keras import ops
 
 from sos_tf.models.boxes import cell_centres, overlap
-from sos_tf.models.layers import Tensor, Tensors
-from sos_tf.models.object_masks import object_logits
+from sos_tf.models.layers import Tensor
 
 _PIXELS = (1, 2)
-_OBJECTS = 1.5  # The weight of `object_loss`, which only photos of several objects have.
-# Most labelled pixels lie in one box alone, where the box rule is right. In training it is turned
-# down, or the kernels would learn nothing for the pixels that boxes share.
-_RULE_SHARE = 0.15
 _SPREAD = 0.17  # The deviation of a box's bell curve, as a share of its size.
 
 
@@ -32,7 +27,7 @@ def map_loss(kind: str, scores: Tensor, mask: Tensor, valid: Tensor, beta: float
     """The loss of [batch, height, width] scores over the pixels that are not padding."""
     if kind == "smooth_l1":
         return weighted_smooth_l1(scores, mask, valid, beta)
-    each = 0.5 * (scores - mask) ** 2 if kind == "euclidean" else _cross_entropy(scores, mask)
+    each = 0.5 * (scores - mask) ** 2 if kind == "euclidean" else cross_entropy(scores, mask)
     loss = ops.sum(each * valid, _PIXELS) / ops.sum(valid, _PIXELS)
     if kind == "cross_entropy_iou":
         found, salient = ops.sigmoid(scores) * valid, ops.sum(mask, _PIXELS)
@@ -42,7 +37,8 @@ def map_loss(kind: str, scores: Tensor, mask: Tensor, valid: Tensor, beta: float
     return loss
 
 
-def _cross_entropy(logits: Tensor, target: Tensor) -> Tensor:
+def cross_entropy(logits: Tensor, target: Tensor) -> Tensor:
+    """Binary cross-entropy, element by element."""
     return ops.relu(logits) - logits * target + ops.log(1 + ops.exp(-ops.abs(logits)))
 
 
@@ -60,10 +56,10 @@ def map_within_boxes(logits: Tensor, boxes: Tensor) -> Tensor:
 
     xs, ys = crossing(columns, 0), crossing(rows, 1)
     inside = ops.minimum(ops.matmul(ops.transpose(ys, (0, 2, 1)), xs), 1)
-    loss = ops.mean((1 - inside) * _cross_entropy(logits, 0.0), _PIXELS)
+    loss = ops.mean((1 - inside) * cross_entropy(logits, 0.0), _PIXELS)
     for axis, lines in ((1, xs), (2, ys)):
         peaks = ops.max(logits - 30 * (1 - inside), axis=axis)
-        loss += 0.25 * ops.mean(ops.max(lines, axis=1) * _cross_entropy(peaks, 1.0), axis=1)
+        loss += 0.25 * ops.mean(ops.max(lines, axis=1) * cross_entropy(peaks, 1.0), axis=1)
     return loss
 
 
@@ -83,7 +79,7 @@ def box_loss(cell_boxes: Tensor, cell_logits: Tensor, boxes: Tensor, salient: Te
     target = ops.max(bells, axis=2, keepdims=True)
     owned = bells * ops.cast(bells >= target, "float32")
 
-    misses = (ops.sigmoid(cell_logits) - target) ** 2 * _cross_entropy(cell_logits, target)
+    misses = (ops.sigmoid(cell_logits) - target) ** 2 * cross_entropy(cell_logits, target)
     scoring = salient * ops.sum(misses, _PIXELS) / (ops.sum(target, _PIXELS) + 4)
     wanted = ops.matmul(owned, boxes) / (ops.sum(owned, axis=2, keepdims=True) + 1e-30)
     errors = 1 - overlap(cell_boxes, wanted) + ops.sum(ops.abs(cell_boxes - wanted), -1, True)
@@ -102,60 +98,3 @@ def object_loss(logits: Tensor, boxes: Tensor, ids: Tensor) -> Tensor:
     misses = -ops.sum(owned * ops.log_softmax(logits - 1e4 * (1 - real)), _PIXELS)
     each = misses / (ops.sum(owned, _PIXELS) + 10)
     return ops.sum(each, axis=-1) / ops.maximum(ops.sum(real, (1, 2, 3)), 1)
-
-
-def losses(outputs: Tensors, batch: Tensors, kind: str, beta: float) -> Tensors:
-    """The losses of whichever outputs the model has."""
-    parts = {}
-    if "count_logits" in outputs:
-        # Beside dense outputs the count, with its few labels, would overfit first.
-        weight = 0.3 if "map_scores" in outputs else 1.0
-        parts["count"] = weight * count_loss(outputs["count_logits"], batch["counts"])
-    if "map_scores" in outputs:
-        scores, mask = outputs["map_scores"], ops.cast(batch["mask"], "float32") / 255
-        valid = _valid(batch["extent"], *ops.shape(scores)[1:])
-        parts["map"] = batch["has_mask"] * map_loss(kind, scores, mask, valid, beta)
-    if "cell_boxes" in outputs:
-        boxes, known = batch["boxes"], batch["has_boxes"]
-        parts["boxes"] = box_loss(outputs["cell_boxes"], outputs["cell_logits"], boxes, known)
-        owners = object_logits(boxes, outputs, _RULE_SHARE)
-        parts["objects"] = _OBJECTS * object_loss(owners, boxes, batch["ids"])
-        weak = map_within_boxes(outputs["side_map"], boxes)
-        parts["map"] += known * (1 - batch["has_mask"]) * weak
-    return parts
-
-
-def imitation(outputs: Tensors, anchor: Tensors, batch: Tensors) -> Tensor:
-    """Holds each of glance's outputs to the starting model's, where an example has no label for it.
-
-    Without it, fine-tuning on counts alone would wear away the map and the objects.
-    """
-    counts = ops.softmax(anchor["count_logits"] - 1e4 * (1 - batch["counts"]))
-    count = -ops.sum(counts * ops.log_softmax(outputs["count_logits"]), axis=-1)
-    unsure = ops.cast(ops.sum(batch["counts"], axis=-1) > 1, "float32")
-    maps = _cross_entropy(outputs["map_scores"], ops.sigmoid(anchor["map_scores"]))
-    found = ops.sigmoid(anchor["cell_logits"])
-    sides = ops.sum(ops.abs(outputs["cell_boxes"] - anchor["cell_boxes"]), -1, keepdims=True)
-    cells = _cross_entropy(outputs["cell_logits"], found) + 2 * found * sides
-    # Among the starting model's confident proposals, on its salient pixels.
-    boxes, absent = (
-        anchor["proposals"][..., :4],
-        ops.cast(anchor["proposals"][..., 4] < 0.2, "float32"),
-    )
-    absent = 1e4 * absent[:, None, None]
-    shares = ops.softmax(anchor["object_logits"] - absent)
-    owners = -ops.sum(shares * ops.log_softmax(object_logits(boxes, outputs) - absent), axis=-1)
-    salient = anchor["saliency"][:, 2::4, 2::4] * (1 - ops.min(absent, axis=-1) / 1e4)
-    no_ids = ops.cast(ops.max(batch["ids"], _PIXELS) == 0, "float32")
-    return (
-        _OBJECTS * no_ids * ops.sum(owners * salient, _PIXELS) / (ops.sum(salient, _PIXELS) + 10)
-        + 0.3 * unsure * count
-        + 3 * (1 - batch["has_mask"]) * ops.mean(maps, _PIXELS)
-        + (1 - batch["has_boxes"]) * ops.sum(cells, _PIXELS) / (ops.sum(found, _PIXELS) + 4)
-    )
-
-
-def _valid(extent: Tensor, height: Tensor, width: Tensor) -> Tensor:
-    rows = ops.cast(ops.arange(height, dtype="int32") < extent[:, :1], "float32")
-    columns = ops.cast(ops.arange(width, dtype="int32") < extent[:, 1:], "float32")
-    return ops.expand_dims(rows, 2) * ops.expand_dims(columns, 1)
