@@ -1,4 +1,9 @@
-"""TFDS builders of the public data sets, installed as `sos_datasets`."""
+"""TFDS builders of the public data sets, installed as `sos_datasets`.
+
+Importing the package registers them, so that `tfds.load("ecssd")` works.
+"""
+
+import importlib
 
 NAMES = (
     "sos",
@@ -12,3 +17,6 @@ NAMES = (
     "hku_is",
     "sed2",
 )
+
+for _name in NAMES:
+    importlib.import_module(f"{__name__}.{_name}.{_name}_dataset_builder")

@@ -3,8 +3,8 @@
 import dataclasses
 
 from sos_tf.data.archives import Contents, PublicBuilder
-from sos_tf.data.folders import pair_masks
 from sos_tf.data.items import Item
+from sos_tf.data.mask_files import pair_masks
 from sos_tf.data.sampling import folds
 
 

@@ -16,30 +16,34 @@ if TYPE_CHECKING:
     from sos_tf.results.output import Output
 
 
-def _items(dataset: str, split: str | None) -> tuple[str, int, "Iterator[Item]"]:
-    """The split's name, size and items. A folder is read in place, with no TensorFlow."""
-    from sos_tf.data.folders import list_folder, unlabelled
+def _items(
+    dataset: str, split: str | None, categories: list[str]
+) -> tuple[str, int, "Iterator[Item]"]:
+    """The split's name, size and items. Local labels are read in place, with no TensorFlow."""
+    from sos_tf.data.annotations import with_count
+    from sos_tf.data.folders import is_local, list_dataset, unlabelled
 
-    if is_folder := expanded(dataset).is_dir():
-        listed: list = list_folder(expanded(dataset))
+    if in_place := is_local(dataset):
+        listed: list = list_dataset(expanded(dataset), categories)
         if not any(item.labels for item in listed):
             raise unlabelled(dataset)
     else:
-        need_tensorflow(f"{dataset} is not a folder, and a named data set")
+        need_tensorflow(f"{dataset} is no folder or file, and a named data set")
         from sos_tf.data.catalog import prepare
         from sos_tf.data.records import list_records
 
-        listed = list_records(prepare(dataset))
+        listed = list_records(prepare(dataset, categories))
     splits = sorted({entry.split for entry in listed})
     split = split or next((name for name in ("test", "validation") if name in splits), "all")
     chosen = [entry for entry in listed if split in (entry.split, "all")]
     if not chosen:
         raise UsageError(f"{dataset} has no split {split!r}, only {', '.join(splits)}.")
-    return split, len(chosen), (entry if is_folder else entry.item() for entry in chosen)
+    return split, len(chosen), (with_count(x) if in_place else x.item() for x in chosen)
 
 
 def _outputs(chosen: argparse.Namespace, split: str) -> dict[str, "Output"]:
     """The files in --output_dir by name, which belong to one model on one split of a data set."""
+    from sos_tf.data.folders import is_local
     from sos_tf.evaluation.plots import PLOTS
     from sos_tf.results.output import claim
 
@@ -47,7 +51,8 @@ def _outputs(chosen: argparse.Namespace, split: str) -> dict[str, "Output"]:
         [chosen.maps] if chosen.maps else map(options.model_input, chosen.model or [DEFAULT_MODEL])
     )
     folder = expanded(chosen.dataset)
-    source = [*scored, folder if folder.is_dir() else chosen.dataset, split]
+    source = [*scored, folder if is_local(chosen.dataset) else chosen.dataset, split]
+    source += sorted(chosen.categories)
     return {
         name: claim(chosen.output_dir / name, source, overwrite=chosen.overwrite)
         for name in ("metrics.json", *PLOTS)
@@ -58,7 +63,8 @@ def run(arguments: list[str]) -> int:
     """Prints the scores, and writes them with their plots if asked."""
     parser = options.parser_for("evaluate")
     add = parser.add_argument
-    add("--dataset", required=True, help="a folder, or a public set as NAME or NAME:ARCHIVE")
+    add("--dataset", required=True, help="a folder, a file of labels, or a public NAME[:ARCHIVE]")
+    add("--categories", type=options.names, default=[], help="count only these, as in dog,cat")
     add("--split", help="train, validation, test or all (default: test if there is one)")
     add("--maps", type=options.path, help="score this folder of maps, named as the photos are")
     add("--format", choices=("table", "json"), default="table")
@@ -71,10 +77,10 @@ def run(arguments: list[str]) -> int:
     import tqdm
 
     from sos_tf.cli.terminal import complain
-    from sos_tf.evaluation import evaluator, tables
+    from sos_tf.evaluation import evaluator, summary
 
     model = None if chosen.maps else options.load_model(chosen)
-    split, size, items = _items(chosen.dataset, chosen.split)
+    split, size, items = _items(chosen.dataset, chosen.split, chosen.categories)
     outputs = _outputs(chosen, split) if chosen.output_dir else {}
     shown = tqdm.tqdm(items, total=size, unit=" photos", delay=1, disable=None)
     if model:
@@ -83,8 +89,9 @@ def run(arguments: list[str]) -> int:
         results = evaluator.evaluate_maps(chosen.maps, shown, complain)
     name = model.name if model else str(chosen.maps)
     results = {"model": name, "dataset": chosen.dataset, "split": split} | results
-    text = tables.as_json(results)
-    print(text if chosen.format == "json" else tables.summary(results))
+    results |= {"categories": chosen.categories} if chosen.categories else {}
+    text = summary.as_json(results)
+    print(text if chosen.format == "json" else summary.as_table(results))
     if outputs:
         from sos_tf.evaluation.plots import write_plots
 

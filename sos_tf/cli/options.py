@@ -42,6 +42,13 @@ def positive(text: str) -> int:
     return int(text)
 
 
+def names(text: str) -> list[str]:
+    """Names with commas between them."""
+    if not (found := [name.strip() for name in text.split(",") if name.strip()]):
+        raise argparse.ArgumentTypeError(f"{text!r} is not like dog,cat")
+    return found
+
+
 def size(text: str) -> tuple[int, int]:
     """WIDTHxHEIGHT."""
     if not (match := re.fullmatch(r"([1-9]\d{0,3})\s*[xX]\s*([1-9]\d{0,3})", text)):

@@ -1,1 +1,1 @@
-"""Data sets and input pipelines. `items`, `folders` and `tables` need no TensorFlow."""
+"""Data sets and input pipelines. Listing a folder or a file of labels needs no TensorFlow."""

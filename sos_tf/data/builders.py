@@ -1,5 +1,6 @@
 """The TFDS builder base that turns items into records, and the builder for a user's folder."""
 
+import json
 import logging
 from collections.abc import Iterator
 from typing import Any
@@ -9,6 +10,7 @@ import tensorflow_datasets as tfds
 from PIL import Image
 
 from sos_tf.data.items import LABELS, Item
+from sos_tf.data.segments import Rle
 from sos_tf.errors import DataError, ImageError
 from sos_tf.geometry import blobs
 from sos_tf.images import Photo, encode, fit_within
@@ -23,7 +25,7 @@ class ItemBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # t
     """Stores items as upright RGB photos with binary masks. VERSION is the format's version."""
 
     VERSION = tfds.core.Version("1.0.0")
-    labels: tuple[str, ...] = ()  # Which of "count", "mask" and "objects" the set has.
+    labels: tuple[str, ...] = ()  # Which of "count", "mask", "objects" and "segments" it has.
 
     def _features(self) -> tfds.features.FeaturesDict:
         kinds = tfds.features
@@ -36,6 +38,9 @@ class ItemBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # t
         if "objects" in self.labels:
             features["boxes"] = kinds.Sequence(kinds.BBoxFeature())
             features["categories"] = kinds.Sequence(kinds.Text())
+        if "segments" in self.labels:  # Each is a COCO RLE, as JSON.
+            features["segments"] = kinds.Sequence(kinds.Text())
+            features["crowds"] = kinds.Sequence(kinds.Text())
         return kinds.FeaturesDict(features)
 
     def _info(self) -> tfds.core.DatasetInfo:
@@ -74,16 +79,19 @@ class ItemBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # t
         example: dict[str, Any] = {"name": name, "image": image}
         if "count" in self.labels:
             example["count"] = -1 if item.count is None else item.count
-        if "mask" in self.labels and item.mask is None:
+        if "mask" in self.labels and "mask" not in item.labels:
             example |= {"mask": b"", "blobs": []}  # TFDS has no missing values.
         elif "mask" in self.labels:
-            mask = Image.fromarray(item.read_mask(photo.size)).resize(size)
+            mask = Image.fromarray(item.read_mask(photo.size if item.mask else size)).resize(size)
             example["mask"] = encode(mask, "PNG", compress_level=1)
             example["blobs"] = _tfds_boxes(blobs(np.asarray(mask.convert("L")) > 0))
         if "objects" in self.labels:
             objects = item.objects or Objects()
             example["boxes"] = _tfds_boxes(objects.boxes)
             example["categories"] = list(objects.categories) or [""] * len(objects)
+        if "segments" in self.labels:
+            for key, segments in ("segments", item.segments()), ("crowds", item.segments(True)):
+                example[key] = [json.dumps(Rle.of(x.draw(size)).to_coco()) for x in segments]
         return example
 
 
@@ -97,6 +105,7 @@ class Photos(ItemBuilder, skip_registration=True):  # type: ignore[call-arg]
     def __init__(self, items: list[Item], **kwargs: Any) -> None:
         self._items = items
         self.labels = tuple(label for label in LABELS if any(label in i.labels for i in items))
+        self.labels += ("segments",) * any(item.is_segmented for item in items)
         super().__init__(**kwargs)
 
     def _split_generators(self, dl_manager: tfds.download.DownloadManager) -> dict[str, Any]:

@@ -1,13 +1,10 @@
 """Turns what a user calls a data set into prepared TFDS data."""
 
 import contextlib
-import hashlib
-import importlib
 import logging
 import os
-import shutil
 import sys
-from collections.abc import Iterable
+from collections.abc import Sequence
 from pathlib import Path
 
 import absl.logging
@@ -16,24 +13,30 @@ from tensorflow_datasets.core.download import downloader
 
 import sos_datasets
 from sos_tf.data.builders import Photos
-from sos_tf.data.folders import list_folder
+from sos_tf.data.editions import Editions
+from sos_tf.data.folders import is_local, list_dataset
 from sos_tf.data.shapes import shape_items
 from sos_tf.errors import DataError, SosError, UsageError
+from sos_tf.files import expanded
 
 _log = logging.getLogger(__name__)
+_OTHER_NAMES = ("sun397", "shapes")
+_GONE = "%s is gone, so the data that was last prepared from it is used."
 _OFFLINE = tfds.download.DownloadConfig(try_download_gcs=False)
 downloader.MAX_RETRIES = 3  # With its own ten, a dead address takes 200 s.
 # TFDS warns of every data set that is not prepared yet.
 absl.logging.get_absl_logger().addFilter(lambda record: "Variant folder" not in str(record.msg))
 
 
-def prepare(name: str) -> tfds.core.DatasetBuilder:
+def prepare(name: str, categories: Sequence[str] = ()) -> tfds.core.DatasetBuilder:
     """Prepares a data set, unless that is done already.
 
     Args:
-        name: A folder; "shapes"; "sun397"; or a public set as NAME[/CONFIG][:ARCHIVE_OR_FOLDER].
+        name: A folder or a file of labels; "shapes"; "sun397"; or a public set as
+            NAME[/CONFIG][:ARCHIVE_OR_FOLDER].
+        categories: If any are given, only objects of these count.
     """
-    builder = _builder(name)
+    builder = _builder(name, categories)
     if builder.is_prepared():
         return builder
     _log.info("Preparing %s in %s", name, builder.data_dir)
@@ -56,44 +59,53 @@ def root() -> Path:
     return Path(os.environ.get("TFDS_DATA_DIR", "~/tensorflow_datasets")).expanduser()
 
 
-def _builder(name: str) -> tfds.core.DatasetBuilder:
+def _builder(name: str, categories: Sequence[str]) -> tfds.core.DatasetBuilder:
     public, _, local = name.partition(":")
     base, _, config = public.partition("/")
+    if name not in _OTHER_NAMES and (is_local(name) or base not in sos_datasets.NAMES):
+        return _local_builder(name, categories)
+    if categories:
+        raise UsageError(f"{public} has no categories to choose from.")
     if name == "shapes":
-        return Photos(shape_items(), data_dir=root() / "sos_tf" / "shapes")
+        folder = root() / "sos_tf" / "shapes"
+        return Photos(shape_items(), data_dir=folder, file_format=_format_in(folder))
     if name == "sun397":
         return tfds.builder(name, data_dir=root())
-    if Path(name).expanduser().is_dir():
-        folder = Path(name).expanduser().resolve()
-        items = list_folder(folder)
-        files = [path for item in items for path in (item.image, item.mask) if path]
-        return Photos(items, data_dir=_edition(folder, files, repr(items)))  # type: ignore[arg-type]
-    if base not in sos_datasets.NAMES:
-        known = ", ".join((*sos_datasets.NAMES, "sun397", "shapes"))
-        raise UsageError(f"{name!r} is neither a folder nor a known data set ({known}).")
-    kind = importlib.import_module(f"sos_datasets.{base}.{base}_dataset_builder").Builder
+    kind = tfds.builder_cls(base)
     if config and config not in kind.builder_configs:
         raise UsageError(f"{base} has no configuration {config!r}.")
-    if not local:
+    if not local:  # It stays in TFRecords, which is what `tfds.load` reads.
         return kind(config=config or None, data_dir=root())
     source = Path(local).expanduser().resolve()
+    editions = Editions(root() / "sos_tf", "public", source)
+    if source.exists():
+        folder = editions.current([x for x in (source, *sorted(source.rglob("*"))) if x.is_file()])
+        form = _format_in(folder / public)
+        return kind(source=source, config=config or None, data_dir=folder, file_format=form)
+    for folder in editions.all():
+        if (builder := kind(config=config or None, data_dir=folder)).is_prepared():
+            _log.warning(_GONE, local)
+            return builder
+    raise UsageError(f"{local} does not exist.")
+
+
+def _local_builder(name: str, categories: Sequence[str]) -> tfds.core.DatasetBuilder:
+    source = expanded(name).resolve()
+    editions = Editions(root() / "sos_tf", "folder", source, categories)
+    for folder in editions.all():
+        prepared = folder / Photos.name / str(Photos.VERSION)
+        if prepared.exists() and (not source.exists() or editions.is_fresh(folder)):
+            if not source.exists():
+                _log.warning(_GONE, name)
+            return tfds.builder_from_directory(prepared)
     if not source.exists():
-        raise UsageError(f"{local} does not exist.")
-    contents = [path for path in (source, *sorted(source.rglob("*"))) if path.is_file()]
-    return kind(source=source, config=config or None, data_dir=_edition(source, contents))
+        known = ", ".join((*sos_datasets.NAMES, *_OTHER_NAMES))
+        raise UsageError(f"{name!r} is neither a folder, a file nor a known data set ({known}).")
+    items = list_dataset(source, categories)
+    folder = editions.of_items(items)
+    return Photos(items, data_dir=folder, file_format=_format_in(folder))
 
 
-def _digest(text: str) -> str:
-    return hashlib.sha256(os.fsencode(text)).hexdigest()[:16]
-
-
-def _edition(source: Path, files: Iterable[Path], labels: str = "") -> Path:
-    """The folder for the data prepared from `source` as it is now. Older editions are removed."""
-    stats = ((file, file.stat()) for file in files)
-    state = [(str(file), s.st_size, s.st_mtime_ns, s.st_ctime_ns) for file, s in stats]
-    kind = "folder" if labels else "public"
-    edition = root() / "sos_tf" / f"{kind}-{_digest(str(source))}" / _digest(f"{state}{labels}")
-    for stale in edition.parent.glob("*"):
-        if stale != edition:
-            shutil.rmtree(stale, ignore_errors=True)
-    return edition
+def _format_in(folder: Path) -> str | None:
+    """New data is written for random access. What is prepared already keeps its own format."""
+    return None if any(folder.rglob("dataset_info.json")) else "array_record"

@@ -1,12 +1,15 @@
 """A labelled photo, as every kind of data set lists it."""
 
 import dataclasses
+import functools
+import itertools
 import re
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
 import numpy as np
 
+from sos_tf.data.segments import Segment
 from sos_tf.errors import DataError, ImageError
 from sos_tf.images import Photo, Size, read_mask
 from sos_tf.objects import Objects
@@ -15,8 +18,21 @@ LABELS = ("count", "mask", "objects")
 
 
 @dataclasses.dataclass(frozen=True)
+class Annotation:
+    """One labelled object or, in COCO's sense, a crowd: many objects that were not drawn apart.
+
+    Its box is xmin, ymin, xmax, ymax, as shares of the photo's width and height.
+    """
+
+    box: tuple[float, ...]
+    category: str = ""
+    segment: Segment | None = None
+    is_crowd: bool = False
+
+
+@dataclasses.dataclass(frozen=True)
 class Item:
-    """A photo and whatever is known about it."""
+    """A photo and whatever is known about it. `annotations` are what `objects` was made from."""
 
     name: str
     image: Path | bytes
@@ -24,14 +40,30 @@ class Item:
     count: int | None = None
     mask: Path | bytes | None = None
     objects: Objects | None = None
+    annotations: tuple[Annotation, ...] = dataclasses.field(default=(), repr=False)
+
+    @property
+    def is_segmented(self) -> bool:
+        """Whether it has objects, and each has a mask of its own."""
+        return bool(self.annotations) and all(each.segment for each in self.annotations)
+
+    def segments(self, crowds: bool = False) -> list[Segment]:
+        """The masks of `objects`, in their order, or else those of the crowds."""
+        own = self.annotations if self.is_segmented else ()
+        return [each.segment for each in own if each.segment and each.is_crowd == crowds]
 
     @property
     def labels(self) -> tuple[str, ...]:
         """Which of `LABELS` it has."""
-        return tuple(label for label in LABELS if getattr(self, label) is not None)
+        has_mask = self.mask is not None or self.is_segmented
+        has = (self.count is not None, has_mask, self.objects is not None)
+        return tuple(itertools.compress(LABELS, has))
 
     def read_mask(self, photo_size: Size) -> np.ndarray:
-        """The mask, checked against the size of its photo."""
+        """bool [height, width]: the mask, checked against the size of its photo."""
+        if self.mask is None and self.is_segmented:
+            segments = self.segments() + self.segments(crowds=True)
+            return functools.reduce(np.logical_or, (each.draw(photo_size) for each in segments))
         if self.mask is None:
             raise DataError(f"{self.name} has no mask.")
         name = self.mask if isinstance(self.mask, Path) else f"The mask of {self.name}"
@@ -80,6 +112,12 @@ def box_fault(box: Sequence[float], size: Size) -> str | None:
     if overshoot > slack or xmin >= width or ymin >= height or min(xmax, ymax) <= 0:
         return f"{name} is not within the photo, which a viewer shows as {width}x{height}"
     return None
+
+
+def some(names: Sequence[object]) -> str:
+    """The first few of a list, for a message."""
+    more = f" and {len(names) - 5} more" if len(names) > 5 else ""
+    return ", ".join(map(str, names[:5])) + more
 
 
 def photo_key(name: str) -> str:

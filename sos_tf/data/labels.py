@@ -1,4 +1,4 @@
-"""What a record teaches, including the weak labels that masks and object boxes imply."""
+"""A record's training labels, including the weak labels that masks and object boxes imply."""
 
 import dataclasses
 
@@ -55,6 +55,8 @@ def labelled(record: Record, annotated: Objects | None = None) -> Sample:
         if largest := _clearly_largest(ranked, record.count):
             return counted(record, record.count, largest)
         return Sample(record, record.count, record.count, ranked)
+    if record.objects:  # Boxes alone: the count follows from them.
+        return counted(record, min(len(record.objects), MANY), record.objects.largest_first())
     if record.blobs is None:
         return Sample(record, 0, MANY)
     # Objects that touch share a blob, so a mask only says "none" or "at least one".

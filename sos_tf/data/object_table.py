@@ -6,8 +6,10 @@ import functools
 import re
 from pathlib import Path
 
+from sos_tf.data.annotations import with_count
 from sos_tf.data.items import Item, box_fault, size_of
-from sos_tf.data.tables import find_photo, read_rows
+from sos_tf.data.paths import find_photo
+from sos_tf.data.spreadsheets import read_rows
 from sos_tf.errors import DataError
 from sos_tf.objects import Objects
 
@@ -19,14 +21,21 @@ _GROUPED = re.compile(r"[1-9]\d?([.,])\d{3}")  # Either thousands, or three deci
 
 
 def with_objects(items: list[Item], file: Path) -> list[Item]:
-    """The items, with the salient objects that the table lists for their photos."""
+    """The items, with the salient objects that the table lists for their photos.
+
+    Where there is no other label, the count follows from the boxes.
+    """
     rows = list(read_rows(file, ("image", *_CORNERS)))
     marks = _decimal_marks([row[name] for _, row in rows for name in _CORNERS])
     counts = {item.image: item.count for item in items}
     found: dict[object, dict[tuple[float, ...], str]] = collections.defaultdict(dict)
     size = functools.cache(size_of)
+    only_boxes, unsure = not any(item.labels for item in items), set()
     for place, row in rows:
-        if not _is_salient(place, row.get("salient", row.get("issalient", "yes"))):
+        verdict = row.get("salient", row.get("issalient", "yes"))
+        if only_boxes and verdict.lower() == "unknown":
+            unsure.add(find_photo(file.parent, place, row["image"]))
+        if not _is_salient(place, verdict):
             continue
         path = find_photo(file.parent, place, row["image"])
         if counts.get(path) == 0:
@@ -40,9 +49,12 @@ def with_objects(items: list[Item], file: Path) -> list[Item]:
     def completed(item: Item) -> Item:
         if (boxes := found.get(item.image)) and (sides := size(item.image)):
             objects = Objects.from_pixels(list(boxes), sides, list(boxes.values()))
-            return dataclasses.replace(item, objects=objects)
+            return dataclasses.replace(item, objects=objects, annotations=())
         return dataclasses.replace(item, objects=Objects()) if item.count == 0 else item
 
+    if only_boxes:
+        blank = (dataclasses.replace(item, objects=Objects()) for item in items)
+        return [with_count(completed(item)) for item in blank if item.image not in unsure]
     return list(map(completed, items))
 
 

@@ -1,20 +1,21 @@
 """Random access to prepared data, so that any step's batch can be rebuilt on resuming."""
 
 import dataclasses
+import functools
 import itertools
-import struct
-import zlib
+import json
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import tensorflow as tf
 import tensorflow_datasets as tfds
+from array_record.python.array_record_data_source import ArrayRecordDataSource
 
-from sos_tf.data.items import Item
+from sos_tf.data.items import Annotation, Item
+from sos_tf.data.segments import Rle
+from sos_tf.data.shard_index import ShardIndex, texts
 from sos_tf.objects import Objects
-
-_HEADER, _FOOTER = 12, 4  # A TFRecord's length with its checksum; the payload's checksum.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -23,12 +24,11 @@ class Record:
 
     name: str
     split: str
-    file: str
-    offset: int
-    length: int
-    checksum: int  # Of the photo and its mask.
+    file: str  # An ArrayRecord file.
+    position: int
+    checksum: int  # Of the photo and its masks.
     count: int | None
-    objects: Objects | None
+    objects: Objects | None  # With masks of `shard_index.MASK_SIZE`, where each object has one.
     blobs: Objects | None  # The mask's connected parts. None where there is no mask.
 
     @property
@@ -38,52 +38,57 @@ class Record:
 
     def image(self) -> Path | bytes:
         """The encoded photo."""
-        return self.item().image
+        return texts(tf.train.Example.FromString(self.read()), "image")[0]
 
     def read(self) -> bytes:
         """The serialised tf.train.Example."""
-        with Path(self.file).open("rb") as file:
-            file.seek(self.offset)
-            return file.read(self.length)
+        return bytes(_source(self.file)[self.position])
 
     def item(self) -> Item:
         """The record with its pixels, as a folder would list it."""
-        features = tf.train.Example.FromString(self.read()).features.feature
-        image = features["image"].bytes_list.value[0]
-        mask = next(iter(features["mask"].bytes_list.value), None) or None
-        return Item(self.name, image, self.split, self.count, mask, self.objects)
+        example = tf.train.Example.FromString(self.read())
+        (image,), mask = texts(example, "image"), b"".join(texts(example, "mask")) or None
+        annotations = tuple(
+            Annotation(rle.box, segment=rle, is_crowd=key == "crowds")
+            for key in ("segments", "crowds")
+            for rle in map(Rle.from_coco, map(json.loads, texts(example, key)))
+        )
+        return Item(self.name, image, self.split, self.count, mask, self.objects, annotations)
+
+
+@functools.lru_cache(maxsize=200)  # Each holds a file open, and macOS allows a process 256.
+def _source(file: str) -> ArrayRecordDataSource:
+    return ArrayRecordDataSource(file)
 
 
 def list_records(builder: tfds.core.DatasetBuilder, limit: int | None = None) -> list[Record]:
-    """The records of every split, or the first `limit` of them."""
+    """The records of every split, or the first `limit`. Only the first call reads the photos."""
+    _source.cache_clear()  # A set may have been prepared anew in the same place.
     splits = sorted(builder.info.splits.items())
-    shards = [(name, str(file)) for name, split in splits for file in split.filepaths]
-    return list(itertools.islice((r for shard in shards for r in _scan(*shard)), limit))
+    shards = [(name, Path(file)) for name, split in splits for file in split.filepaths]
+    return list(itertools.islice((r for shard in shards for r in _records(*shard)), limit))
 
 
-def _scan(split: str, path: str) -> Iterator[Record]:
-    with Path(path).open("rb") as file:
-        while header := file.read(_HEADER):
-            (length,), offset = struct.unpack_from("<Q", header), file.tell()
-            features = tf.train.Example.FromString(file.read(length)).features.feature
-            file.seek(_FOOTER, 1)
-            texts = {key: list(feature.bytes_list.value) for key, feature in features.items()}
-            count = next(iter(features["count"].int64_list.value), -1)
-            names = tuple(text.decode() for text in texts.get("categories", []))
-            objects = _objects(features["boxes"], names) if "boxes" in features else None
-            yield Record(
-                name=(texts.get("name") or texts["file_name"])[0].decode(),
-                split=split,
-                file=path,
-                offset=offset,
-                length=length,
-                checksum=zlib.crc32(b"".join(texts["image"] + texts.get("mask", []))),
-                count=count if count >= 0 else None,
-                objects=objects if objects or count <= 0 else None,
-                blobs=_objects(features["blobs"]) if any(texts.get("mask", [])) else None,
-            )
+def _records(split: str, shard: Path) -> Iterator[Record]:
+    index = ShardIndex(shard)
+    rows, masks = index.read()
+    for position, row in enumerate(rows):
+        count, objects = row["count"], None
+        if row["boxes"] or (row["boxes"] is not None and count <= 0):
+            own = masks[slice(*row["masks"])] if row["masks"] else None
+            objects = Objects(_boxes(row["boxes"]), None, own, tuple(row["categories"]))
+        yield Record(
+            name=row["name"],
+            split=split,
+            file=str(index.records),
+            position=position,
+            checksum=row["checksum"],
+            count=count if count >= 0 else None,
+            objects=objects,
+            blobs=None if row["blobs"] is None else Objects(_boxes(row["blobs"])),
+        )
 
 
-def _objects(feature: tf.train.Feature, categories: tuple[str, ...] = ()) -> Objects:
-    boxes = np.array(feature.float_list.value, np.float32).reshape(-1, 4)[:, [1, 0, 3, 2]]
-    return Objects(boxes, categories=categories)
+def _boxes(corners: list[float]) -> np.ndarray:
+    """[n, 4] with x first, from TFDS's order."""
+    return np.array(corners, np.float32).reshape(-1, 4)[:, [1, 0, 3, 2]]

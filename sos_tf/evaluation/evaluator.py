@@ -7,14 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from sos_tf.data.folders import by_stem
 from sos_tf.data.items import Item
+from sos_tf.data.mask_files import by_stem, file_of
 from sos_tf.errors import DataError, ImageError
 from sos_tf.evaluation.boxes import Comparison, box_metrics
 from sos_tf.evaluation.counts import count_metrics
 from sos_tf.evaluation.maps import MapMetrics
+from sos_tf.evaluation.object_masks import MaskAp
 from sos_tf.files import walk_photos
 from sos_tf.images import Photo, read_map
+from sos_tf.inference.prediction import Prediction
 from sos_tf.inference.predictor import Model
 
 Results = dict[str, Any]
@@ -36,13 +38,13 @@ def _each(
 
 def evaluate_model(model: Model, items: Iterable[Item], on_error: Callable[[str], None]) -> Results:
     """Photos go one at a time, timed from the file to the full-size map, as in Xi et al."""
-    maps, seconds = MapMetrics(), []
+    maps, object_masks, seconds = MapMetrics(), MaskAp(), []
     scores, counts, detections, called_empty = [], [], [], []
 
     def score(item: Item) -> None:
         start = time.perf_counter()
         prediction = model.predict(item.image)
-        saliency = prediction.saliency if item.mask else None
+        saliency = prediction.saliency if "mask" in item.labels else None
         seconds.append(time.perf_counter() - start)
         if saliency is not None:
             maps.add(saliency, item.read_mask(prediction.photo.size))
@@ -53,6 +55,8 @@ def evaluate_model(model: Model, items: Iterable[Item], on_error: Callable[[str]
             counts.append(item.count)
         if prediction.proposals is not None and item.objects is not None:
             detections.append(Comparison(prediction.proposals, prediction.count, item.objects))
+        if prediction.boxes is not None and (item.is_segmented or item.count == 0):
+            _add_object_masks(object_masks, prediction, item)
 
     results: Results = {"failed": _each(items, score, on_error)}
     if counts:
@@ -63,9 +67,21 @@ def evaluate_model(model: Model, items: Iterable[Item], on_error: Callable[[str]
         results["called_empty"] = float(np.mean(called_empty))
     if detections:
         results["boxes"] = box_metrics(detections)
+    if object_masks.objects:
+        results["object_masks"] = object_masks.result()
     if not (counts or maps.photos or detections):
         raise DataError(f"No readable photo has a label for what {model.name} gives.")
     return results | {"ms_per_image": 1000 * float(np.median(seconds))}
+
+
+def _add_object_masks(metric: MaskAp, prediction: Prediction, item: Item) -> None:
+    scores = [box.score for box in prediction.boxes or ()]
+    if not item.is_segmented:  # Whatever is found is wrong, so its mask need not be made.
+        metric.add(np.zeros((1, 1), int), scores, ())
+        return
+    size = prediction.photo.size
+    truths, crowds = ((each.draw(size) for each in item.segments(x)) for x in (False, True))
+    metric.add(np.asarray(prediction.object_ids), scores, truths, crowds)
 
 
 def evaluate_maps(folder: Path, items: Iterable[Item], on_error: Callable[[str], None]) -> Results:
@@ -73,10 +89,9 @@ def evaluate_maps(folder: Path, items: Iterable[Item], on_error: Callable[[str],
     files, maps = by_stem(walk_photos(folder), folder), MapMetrics()
 
     def score(item: Item) -> None:
-        if not item.mask:
+        if "mask" not in item.labels:
             return
-        name = Path(item.name).with_suffix("")
-        file = files.get(Path(f"{name}_map")) or files.get(name)
+        file = file_of(item, files, ("_map", ""))
         if file is None:
             raise DataError(f"no map in {folder}")
         size = Photo(item.image).size

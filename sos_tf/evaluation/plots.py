@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from sos_tf.evaluation.tables import CUES
+from sos_tf.evaluation.summary import CUES
 from sos_tf.outputs import COUNT_LABELS
 from sos_tf.results.output import Output
 

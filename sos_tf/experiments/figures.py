@@ -8,8 +8,8 @@ import sos_tf
 from sos_tf.evaluation import channels, plots
 from sos_tf.evaluation.counts import confusion_matrix
 from sos_tf.experiments.lab import Lab
-from sos_tf.experiments.subitizing import held_back, map_model, scores_by_seed
-from sos_tf.experiments.tables import markdown, percent
+from sos_tf.experiments.markdown import markdown, percent
+from sos_tf.experiments.subitizing import held_out, map_model, scores_by_seed
 from sos_tf.inference.proposals import from_map
 from sos_tf.locations import DEFAULT_MODEL
 from sos_tf.models.networks import Architecture
@@ -27,7 +27,7 @@ def _counted_detections(lab: Lab, model: Path) -> np.ndarray:
     Those are training photos, as the paper tuned its threshold on boxes that SOS lacks.
     """
     tuning = lab.split(lab.recipe("cnn_ft").dataset, "train")[:_TUNING_PHOTOS]
-    photos = tuning + held_back(lab)[0]
+    photos = tuning + held_out(lab)[0]
 
     def detect() -> list[np.ndarray]:
         found = sos_tf.load(model).predict_many(photo.item().image for photo in photos)
@@ -35,7 +35,7 @@ def _counted_detections(lab: Lab, model: Path) -> np.ndarray:
         boxes = (x["proposals"] if "proposals" in x else from_map(x["saliency"]) for x in each)
         return [(proposals[:, 4:] > _THRESHOLDS).sum(axis=0) for proposals in boxes]
 
-    numbers = np.minimum(lab.kept(("detections", model), photos, detect), MANY)
+    numbers = np.minimum(lab.cached(("detections", model), photos, detect), MANY)
     truth = np.array([photo.count for photo in tuning])
     right = numbers[: len(tuning)] == truth[:, None]
     recalls = np.mean([right[truth == count].mean(axis=0) for count in np.unique(truth)], axis=0)
@@ -45,7 +45,7 @@ def _counted_detections(lab: Lab, model: Path) -> np.ndarray:
 def figure8(lab: Lab) -> str:
     """Subitizing against counting detections: with the papers' models, and within glance."""
     file = lab.figure("figure8")
-    test, counts = held_back(lab)
+    test, counts = held_out(lab)
     glance = Path(DEFAULT_MODEL)
     called = {
         "SOS": scores_by_seed(lab, "cnn_syn_ft")[0].argmax(axis=1),
@@ -71,7 +71,7 @@ def figure10(lab: Lab) -> str:
     architecture = Architecture.of(recipe.model, recipe.backbone, recipe.input_size)
     original = architecture.build()
     architecture.load_pretrained(original, Path(recipe.weights) if recipe.weights else None)
-    images = [record.item().image for record in held_back(lab)[0]]
+    images = [record.item().image for record in held_out(lab)[0]]
     similarity = channels.draw_new_channels(tuned, original, images, file)
     live = similarity[~np.isnan(similarity)]
     row = [len(live), np.sum(live < channels.NEW), f"{live.min():.2f}", f"{np.median(live):.2f}"]

@@ -49,7 +49,7 @@ class Lab:
     def __init__(self, settings: Settings, recipe_of: Callable[[str], Recipe]) -> None:
         self.settings, self._recipe_of = settings, recipe_of
         self.records = functools.cache(lambda name: list_records(catalog.prepare(name)))
-        self._stamp = functools.cache(_stamp)
+        self._model_digest = functools.cache(_model_digest)
 
     def recipe(self, name: str, seed: int = 0) -> Recipe:
         """An experiment's recipe in this folder."""
@@ -94,12 +94,14 @@ class Lab:
             return records
         raise DataError(f"{dataset} has no {split} split.")
 
-    def kept(self, key: Sequence[object], photos: Sequence[Record], make: Callable[[], Any]) -> Any:
+    def cached(
+        self, key: Sequence[object], photos: Sequence[Record], make: Callable[[], Any]
+    ) -> Any:
         """What `make` returns as JSON, measured once for each `key` and set of photos.
 
         A path in the key stands for the model in it as it is now.
         """
-        parts = [self._stamp(part) if isinstance(part, Path) else part for part in key]
+        parts = [self._model_digest(part) if isinstance(part, Path) else part for part in key]
         state = repr((parts, [(r.name, r.split, r.checksum, r.count) for r in photos]))
         name = hashlib.sha256(state.encode()).hexdigest()[:16]
         file = self.settings.workdir / f"measured-v{FORMAT_VERSION}" / f"{name}.json"
@@ -115,7 +117,7 @@ class Lab:
             shown = (Photo(image).rgb(size) for image in images) if size else images
             return [prediction.scores for prediction in sos_tf.load(model).predict_many(shown)]
 
-        return np.array(self.kept(("scores", model, size), photos, predict))
+        return np.array(self.cached(("scores", model, size), photos, predict))
 
 
 def exported(run: Path) -> Path:
@@ -124,7 +126,7 @@ def exported(run: Path) -> Path:
     return next(folder.glob("[!.]*.tflite"), None) or export_tflite(load_network(str(run)), folder)
 
 
-def _stamp(name: Path) -> str:
+def _model_digest(name: Path) -> str:
     model = model_path(str(name))
     files = [model / RUN_MODEL] if (model / RUN_MODEL).exists() else [model, *model.rglob("*")]
     content = hashlib.sha256()

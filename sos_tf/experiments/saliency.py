@@ -13,7 +13,7 @@ from sos_tf.errors import DataError
 from sos_tf.evaluation import plots
 from sos_tf.evaluation.evaluator import evaluate_model
 from sos_tf.experiments.lab import Lab, exported
-from sos_tf.experiments.tables import markdown
+from sos_tf.experiments.markdown import markdown
 
 _FIGURES = {"auc": "AUC", "max_f": "Max F", "mae": "MAE"}
 _PAPER = {"ecssd": ".976 / .878 / .087", "pascal_s": ".950 / .797 / .128"}
@@ -40,7 +40,7 @@ def _results(lab: Lab, name: str, dataset: str) -> list[dict[str, Any]]:
     records = lab.records(dataset)
     photos = [record for record in records if record.split == "test"] or records
     return [
-        lab.kept(("maps", run), photos, functools.partial(_evaluate, run, photos))
+        lab.cached(("maps", run), photos, functools.partial(_evaluate, run, photos))
         for run in lab.runs(name)
     ]
 

@@ -12,7 +12,7 @@ from sos_tf.data.records import Record
 from sos_tf.errors import DataError
 from sos_tf.evaluation.counts import class_aps, mean_ap, mean_ap_interval
 from sos_tf.experiments.lab import Lab, exported
-from sos_tf.experiments.tables import markdown, percent
+from sos_tf.experiments.markdown import markdown, percent
 from sos_tf.extras import need_extra
 from sos_tf.outputs import COUNT_LABELS
 
@@ -21,7 +21,7 @@ _AP_COLUMNS = (*COUNT_LABELS, "mAP", "95% interval", "Paper")
 _THUMBNAIL = (130, 130)
 
 
-def held_back(lab: Lab) -> tuple[list[Record], np.ndarray]:
+def held_out(lab: Lab) -> tuple[list[Record], np.ndarray]:
     """The test photos and their counts."""
     photos = lab.split(lab.recipe("cnn_ft").dataset, "test")
     return photos, np.array([photo.count for photo in photos])
@@ -35,7 +35,7 @@ def map_model(lab: Lab) -> Path:
 def scores_by_seed(lab: Lab, name: str, size: tuple[int, int] | None = None) -> np.ndarray:
     """[seeds, test photos, 5] scores of an experiment."""
     runs = lab.runs(name, _SEEDS.get(name, 1))
-    return np.array([lab.scores(run, held_back(lab)[0], size) for run in runs])
+    return np.array([lab.scores(run, held_out(lab)[0], size) for run in runs])
 
 
 def _ap_cells(scores: Sequence[np.ndarray] | np.ndarray, counts: np.ndarray) -> list[str]:
@@ -51,7 +51,7 @@ def _chance(counts: np.ndarray) -> list[str]:
 
 
 def _mean_ap(lab: Lab, name: str) -> str:
-    return percent([mean_ap(seed, held_back(lab)[1]) for seed in scores_by_seed(lab, name)])
+    return percent([mean_ap(seed, held_out(lab)[1]) for seed in scores_by_seed(lab, name)])
 
 
 def table3(lab: Lab) -> str:
@@ -60,13 +60,13 @@ def table3(lab: Lab) -> str:
     need_extra("baselines", "skimage", "Table 3")
     from sos_tf.evaluation import baselines
 
-    test, counts = held_back(lab)
+    test, counts = held_out(lab)
     train = lab.split(lab.recipe("cnn_ft").dataset, "train")
     rows = [["Chance", *_chance(counts), 22.8]]
     for name, paper in {"SalPyr": 34.0, "HOG": 41.4, "GIST": 41.4, "SIFT+IVF": 50.1}.items():
         model = map_model(lab) if name == "SalPyr" else None
         fit = functools.partial(baselines.svm_scores, name, train, test, model)
-        scores = np.array(lab.kept((name, model), train + test, fit))
+        scores = np.array(lab.cached((name, model), train + test, fit))
         rows.append([name, *_ap_cells([scores], counts), paper])
     networks = {"woFT": 61.3, "FT": 78.6, "Syn": 54.0, "Syn_Aug": 77.8, "Syn_FT": 80.4}
     for name, paper in networks.items():
@@ -104,7 +104,7 @@ def table5(lab: Lab) -> str:
 
 def table6(lab: Lab) -> str:
     """An unseen category: the test photos whose largest object is of it, and the empty ones."""
-    test, counts = held_back(lab)
+    test, counts = held_out(lab)
     largest = {
         photo_key(record.name): record.objects.largest_first().categories[0]
         for record in lab.records(lab.recipe("cnn_loo_animal").boxes)
@@ -131,7 +131,7 @@ def table6(lab: Lab) -> str:
 
 def table8(lab: Lab) -> str:
     """Whether an object is present. The paper's set is half empty, so it has the mean of both."""
-    present = held_back(lab)[1] > 0
+    present = held_out(lab)[1] > 0
     rows = []
     for label, size in (("130x130", _THUMBNAIL), ("Full size", None)):
         right = (scores_by_seed(lab, "cnn_syn_ft", size).argmax(axis=2) > 0) == present

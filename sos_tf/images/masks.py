@@ -44,6 +44,48 @@ def read_mask(source: Path | bytes) -> np.ndarray:
     return visible
 
 
+def read_ids(source: Path | bytes) -> np.ndarray:
+    """int [height, width]: 0 for the background, and from 1 up for each id or flat colour."""
+    with as_image_error():
+        stored = Stored(source, MAX_PIXELS)
+        image = stored.decode()
+        levels = _levels(image)
+        if levels is None:
+            levels = np.asarray(image.convert("RGB"), np.int32) @ (1 << 16, 1 << 8, 1)
+    if stored.format == "JPEG":
+        raise ImageError("a JPEG cannot hold exact ids; save it as PNG")
+    if image.mode == "P" or _levels(image) is None:
+        marked = read_mask(source)
+    else:  # VOC's void is no object, but 255 alone is.
+        marked = (levels > 0) & (levels != _VOID)
+        marked = marked if marked.any() else levels > 0
+    used = np.unique(levels[marked])
+    if len(used) > _MAX_COLOURS and not np.array_equal(used, np.arange(len(used)) + 1):
+        raise ImageError(f"it has {len(used)} levels, so it has soft edges or is no mask of ids")
+    return np.where(marked, np.searchsorted(used, levels) + 1, 0)
+
+
+def stored_ids(source: Path | bytes) -> list[int] | None:
+    """The ids above 0 in a grey or palette mask, less VOC's void. None for another kind of mask."""
+    with as_image_error():
+        stored = Stored(source, MAX_PIXELS)
+        levels = None if stored.format == "JPEG" else _levels(stored.decode())
+    if levels is None:
+        return None
+    ids = np.setdiff1d(levels, [0, _VOID])
+    is_binary = not len(ids) and levels.any()
+    if is_binary or ids.max(initial=0) >= 128:
+        return None
+    # A palette's entries may be soft edges' greys, or have no black first.
+    is_marked = np.array_equal(read_mask(source), (levels > 0) & (levels != _VOID))
+    return ids.tolist() if is_marked else None
+
+
+def _levels(image: Image.Image) -> np.ndarray | None:
+    """[height, width] whole numbers, if that is what the picture stores."""
+    return np.asarray(image) if image.mode in ("L", "P") or image.mode.startswith("I") else None
+
+
 def _from_colours(colours: np.ndarray, exact: bool) -> np.ndarray:
     levels = colours.max(axis=-1)
     if (levels == colours.min(axis=-1)).all():

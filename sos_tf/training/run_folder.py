@@ -10,7 +10,7 @@ import keras
 import numpy as np
 
 from sos_tf.errors import DataError, UsageError
-from sos_tf.evaluation.tables import as_json
+from sos_tf.evaluation.summary import as_json
 from sos_tf.files import is_hidden, replacing, write_whole
 from sos_tf.locations import RUN_FILE, RUN_MODEL
 from sos_tf.training.recipe import Recipe

@@ -14,7 +14,7 @@ from sos_tf.objects import Objects
 
 def record(*objects, count=None):
     listed = Objects([o[1:] for o in objects], categories=tuple(o[0] for o in objects))
-    return Record("", "", "", 0, 0, 0, count, listed, None)
+    return Record("", "", "", 0, 0, count, listed, None)
 
 
 @pytest.mark.parametrize(

@@ -29,7 +29,7 @@ def zipped(folder, name):
 def examples(name):
     builder = prepare(name)
     return {
-        split: sorted(builder.as_dataset(split=split).as_numpy_iterator(), key=lambda e: e["name"])
+        split: sorted(builder.as_data_source(split=split), key=lambda e: e["name"])
         for split in builder.info.splits
     }
 

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
+from sos_tf.evaluation.object_masks import THRESHOLDS
 from sos_tf.outputs import COUNT_LABELS
 
 CUES = {"no_cue": "no cue", "predicted_count": "predicted count", "true_count": "true count"}
@@ -42,9 +43,10 @@ def as_json(results: dict[str, Any]) -> str:
     return json.dumps(json.loads(json.dumps(results), parse_constant=lambda _: None))
 
 
-def summary(results: dict[str, Any]) -> str:
+def as_table(results: dict[str, Any]) -> str:
     """Every figure that the results hold."""
-    lines = [f"{results['model']} on {results['dataset']} ({results['split']})"]
+    part = ", ".join([results["split"], *results.get("categories", ())])
+    lines = [f"{results['model']} on {results['dataset']} ({part})"]
     if "counts" in results:
         lines += ["", *_counts(results["counts"])]
     if maps := results.get("maps"):
@@ -56,6 +58,9 @@ def summary(results: dict[str, Any]) -> str:
         lines += ["", f"Boxes, {table['photos']} photos ({group.replace('_', ' ')})"]
         lines.append(_line("", ("precision", "recall", "F")))
         lines += [_line(CUES[cue], _percent(table[cue].values())) for cue in CUES if cue in table]
+    if masks := results.get("object_masks"):
+        lines += ["", f"Object masks, {masks['photos']} photos with {masks['objects']} objects"]
+        lines += [_line(f"AP at IoU {x:g}", _percent([masks[k]])) for k, x in THRESHOLDS.items()]
     if "ms_per_image" in results:
         lines += ["", f"Median time: {results['ms_per_image']:.1f} ms a photo"]
     return "\n".join(lines)
