@@ -1,22 +1,77 @@
 """The optimisers that a recipe can name."""
 
-import math
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import keras
+import tensorflow as tf
 from keras import ops
 
 from sos_tf.models.layers import Tensor
 from sos_tf.training.recipe import Recipe
 
+_BETA_1, _BETA_2, _EPSILON = 0.9, 0.99, 1e-7  # Adam's.
+_MUON_MOMENTUM = 0.95
+
+
+def _key(variable: Any) -> int:
+    """The same for a Keras variable, its TensorFlow variable, and each replica's copy of that."""
+    value = variable.value if isinstance(variable, keras.Variable) else variable
+    return id(tf.distribute.get_strategy().extended.value_container(value))
+
 
 class _Paced(keras.Optimizer):
-    """Gives each variable its own share of the learning rate."""
+    """Gives some variables, by `_key`, a share of the learning rate."""
 
-    shares: tuple[float, ...] = ()
+    shares: Mapping[int, float]
 
     def update_step(self, gradient: Tensor, variable: Tensor, learning_rate: Tensor) -> None:
-        share = self.shares[self._get_variable_index(variable)]
-        super().update_step(gradient, variable, share * learning_rate)
+        super().update_step(gradient, variable, self.shares.get(_key(variable), 1) * learning_rate)
+
+
+def _is_hidden_kernel(variable: keras.Variable) -> bool:
+    return bool(variable.name == "kernel" and variable.shape[-1] > 16)
+
+
+def _orthogonalized(x: Tensor) -> Tensor:
+    """A matrix with its singular values brought near 1, by Jordan et al.'s Newton-Schulz steps."""
+    if x.shape[0] > x.shape[1]:
+        return ops.transpose(_orthogonalized(ops.transpose(x)))
+    x /= ops.norm(x, axis=(0, 1)) + 1e-7
+    for _ in range(5):
+        gram = x @ ops.transpose(x)
+        x = 3.4445 * x + (-4.775 * gram + 2.0315 * gram @ gram) @ x
+    return x
+
+
+class Muon(keras.Optimizer):
+    """Muon for hidden kernels and Adam for the rest. Keras's own leaves convolutions to Adam."""
+
+    def build(self, variables: Sequence[keras.Variable]) -> None:
+        super().build(variables)
+        self._moments = {}
+        for variable in variables:  # Checkpoints hold the moments in this order.
+            names = ["momentum"] if _is_hidden_kernel(variable) else ["momentum", "velocity"]
+            made = [self.add_variable_from_reference(variable, name) for name in names]
+            self._moments[_key(variable)] = made
+
+    def update_step(self, gradient: Tensor, variable: Tensor, learning_rate: Tensor) -> None:
+        moments = self._moments[_key(variable)]
+        update = (self._muon if len(moments) == 1 else self._adam)(gradient, *moments)
+        self.assign_sub(variable, learning_rate * update)
+
+    def _muon(self, gradient: Tensor, momentum: keras.Variable) -> Tensor:
+        self.assign(momentum, _MUON_MOMENTUM * momentum + gradient)
+        matrix = ops.reshape(gradient + _MUON_MOMENTUM * momentum, (-1, gradient.shape[-1]))
+        scale = 0.2 * max(matrix.shape) ** 0.5  # As large as Adam's update.
+        return scale * ops.reshape(_orthogonalized(matrix), gradient.shape)
+
+    def _adam(self, gradient: Tensor, momentum: keras.Variable, velocity: keras.Variable) -> Tensor:
+        self.assign_add(momentum, (1 - _BETA_1) * (gradient - momentum))
+        self.assign_add(velocity, (1 - _BETA_2) * (gradient * gradient - velocity))
+        step = ops.cast(self.iterations + 1, "float32")
+        unbiased = ops.sqrt(1 - _BETA_2**step) / (1 - _BETA_1**step)
+        return unbiased * momentum / (ops.sqrt(velocity) + _EPSILON)
 
 
 class PacedSgd(_Paced, keras.optimizers.SGD):
@@ -27,36 +82,24 @@ class PacedAdamW(_Paced, keras.optimizers.AdamW):
     """AdamW, paced."""
 
 
-class PacedMuon(_Paced, keras.optimizers.Muon):
-    """Muon for convolutions too, which Keras leaves to Adam. Output layers stay with Adam."""
-
-    def _should_use_adamw(self, variable: keras.Variable) -> bool:
-        return bool(variable.name != "kernel" or variable.shape[-1] <= 16)
-
-    def zeropower_via_newtonschulz5(self, x: Tensor, steps: int) -> Tensor:
-        matrix = (math.prod(x.shape[:-1]), x.shape[-1])
-        update = super().zeropower_via_newtonschulz5(ops.reshape(x, matrix), steps)
-        return ops.reshape(update, x.shape) * 0.2 * max(matrix) ** 0.5  # As large as Adam's.
+class PacedMuon(_Paced, Muon):
+    """Muon, paced."""
 
 
 def make_optimizer(recipe: Recipe, network: keras.Model) -> keras.Optimizer:
     """The recipe's optimiser. SGD's weight decay is a term of the loss, as in Caffe."""
     rate, decay = recipe.learning_rate, recipe.weight_decay
+    backbone = network.get_layer("backbone").trainable_variables
+    slowed = backbone if recipe.backbone_rate != 1 else []
+    undecayed = list(slowed)  # Decay would outrun their learning.
     optimizer: _Paced
     if recipe.optimizer == "sgd":
         optimizer = PacedSgd(rate, momentum=0.9)
     elif recipe.optimizer == "muon":
-        optimizer = PacedMuon(
-            rate, weight_decay=decay, adam_weight_decay=0, adam_beta_2=0.99, rms_rate=None
-        )
+        optimizer = PacedMuon(rate, weight_decay=decay)
+        undecayed += [x for x in network.trainable_variables if not _is_hidden_kernel(x)]
     else:
-        optimizer = PacedAdamW(rate, weight_decay=decay, beta_2=0.99)
-    backbone = network.get_layer("backbone").trainable_variables
-    slowed = backbone if recipe.backbone_rate != 1 else []  # Decay would outrun their learning.
-    optimizer.exclude_from_weight_decay(slowed, var_names=["bias", "table"])
-    slow = set(map(id, slowed))
-    optimizer.shares = tuple(
-        recipe.backbone_rate if id(weight) in slow else 1.0
-        for weight in network.trainable_variables
-    )
+        optimizer = PacedAdamW(rate, decay, _BETA_1, _BETA_2, _EPSILON)
+    optimizer.exclude_from_weight_decay(undecayed, var_names=["bias", "table"])
+    optimizer.shares = dict.fromkeys(map(_key, slowed), recipe.backbone_rate)
     return optimizer
