@@ -241,6 +241,19 @@ def test_wrong_flags(flag):
         parse(flag)
 
 
+def test_a_flagfile_includes_a_recipe_by_name_or_a_file_beside_it(tmp_path):
+    (tmp_path / "base.flags").write_text("--flagfile=experiments/cnn_syn_ft\n--seed=4\n--steps=7")
+    text = "\ufeff--steps=8\r\n# A note\r\n--flagfile=base.flags\r\n--dataset=my photos\r\n"
+    (tmp_path / "mine.flags").write_text(text)
+    own = ["--seed=4", "--steps=8", "--dataset=my photos", "--workdir=runs/mine"]
+    assert parse("--flagfile", f"{tmp_path}/mine.flags") == parse(
+        "--flagfile=experiments/cnn_syn_ft", *own
+    )
+    (tmp_path / "base.flags").write_text("--flagfile=mine.flags")
+    with pytest.raises(UsageError, match="includes itself"):
+        parse(f"--flagfile={tmp_path}/mine.flags")
+
+
 def test_each_stage_has_its_own_schedule():
     recipe = Recipe(pretrain_share=0.5, steps=8, decay_every=2, learning_rate=1)
     assert [recipe.rate_at(step) for step in range(8)] == [1, 1, 0.1, 0.1] * 2
