@@ -3,12 +3,14 @@
 import dataclasses
 import functools
 from collections.abc import Callable, Mapping, Sequence
+from typing import cast
 
 import numpy as np
 import tensorflow as tf
 
 from sos_tf.data import compositing
 from sos_tf.data.labels import Sample
+from sos_tf.data.layouts import Style
 from sos_tf.data.resizing import network_shape, resize, to_bytes
 from sos_tf.outputs import MANY, MAX_BOXES
 
@@ -19,7 +21,6 @@ from sos_tf.outputs import MANY, MAX_BOXES
 # boxes: [MAX_BOXES, 4] in 0..1        has_boxes: 1 if they are exactly the salient objects'
 # ids: uint8 at a quarter of the size: the box, from 1, whose object shows there; 0 if none is known
 Example = dict[str, tf.Tensor]
-Source = Callable[[tf.Tensor, tf.Tensor], Example]  # (index, seed)
 
 _PIXELS = {key: tf.io.FixedLenFeature([], tf.string, "") for key in ("image", "mask")}
 
@@ -31,6 +32,9 @@ class View:
     size: int | None  # None: the photo's own, up to MAX_SIDE.
     crop: tuple[float, float] = (1.0, 1.0)
     flip: bool = False
+
+
+Source = Callable[[tf.Tensor, tf.Tensor, View], Example]  # (index, seed, view)
 
 
 def from_numpy(
@@ -67,7 +71,7 @@ def photos(samples: Sequence[Sample]) -> Source:
         sample = samples[index]
         return sample.record.read(), sample.map_png or b"", sample.objects[:MAX_BOXES].ids()
 
-    def load(index: tf.Tensor, seed: tf.Tensor) -> Example:
+    def load(index: tf.Tensor, seed: tf.Tensor, view: View) -> Example:
         *files, ids = tf.numpy_function(read, [index], [tf.string, tf.string, tf.uint8], False)
         record, model_map = (tf.ensure_shape(x, []) for x in files)
         encoded = tf.io.parse_single_example(record, _PIXELS)
@@ -75,7 +79,7 @@ def photos(samples: Sequence[Sample]) -> Source:
         png, shape = tf.strings.join([encoded["mask"], model_map]), tf.shape(image)[:2]
         mask = tf.cond(png == "", lambda: tf.zeros(shape, tf.uint8), lambda: _mask(png, shape))
         pictures = {"image": image, "mask": mask, "ids": tf.ensure_shape(ids, [None, None])}
-        return pictures | {k: tf.gather(v, index) for k, v in labels.items()}
+        return show(pictures | {k: tf.gather(v, index) for k, v in labels.items()}, seed, view)
 
     return load
 
@@ -86,47 +90,54 @@ def _mask(png: tf.Tensor, shape: tf.Tensor) -> tf.Tensor:
     return tf.cond(fits, lambda: mask, lambda: to_bytes(tf.image.resize(mask, shape)))[..., 0]
 
 
-def composites(
-    cutouts: Sequence[Sample], backgrounds: Sequence[Sample], style: compositing.Style
-) -> Source:
+def composites(cutouts: Sequence[Sample], backgrounds: Sequence[Sample], style: Style) -> Source:
     """A source of composites, indexed by their first cut-out. Counts 1 to 4 are equally likely."""
-    load_cutout, load_background = photos(cutouts), photos(backgrounds)
 
-    def load(index: tf.Tensor, seed: tf.Tensor) -> Example:
-        choice_seed, layout_seed = tf.unstack(tf.random.split(seed))
-        draws = tf.random.stateless_uniform([3 + MANY], choice_seed, 0, 2**31 - 1, tf.int32)
-        background = load_background(draws[0] % len(backgrounds), seed)["image"]
+    def cutout(number: int) -> np.ndarray:
+        item = cutouts[number].record.item()
+        return compositing.cut_out(cast(bytes, item.image), cast(bytes, item.mask))
 
-        def cutout(number: tf.Tensor) -> tf.Tensor:
-            example = load_cutout(number, seed)
-            return compositing.cut_out(example["image"], example["mask"])
+    def make(view: View, index: int, seed: int) -> dict[str, np.ndarray]:
+        rng, side = np.random.default_rng(seed), view.size or compositing.SIDE
+        count = int(rng.integers(1, MANY + 1))
+        # Half of the pictures repeat one cut-out.
+        others = rng.integers(len(cutouts), size=(min(count, style.cutouts) - 1) * rng.integers(2))
+        pieces = [cutout(number) for number in (index, *others)]
+        scene = backgrounds[int(rng.integers(len(backgrounds)))].record.image()
+        # Copies are flipped one by one, so a flip of the whole only concerns the scene.
+        flip = view.flip and rng.random() < 0.5
+        # The canvas is so large that the random crop has the network's size.
+        width, height = (round(side / rng.uniform(*view.crop)) for _ in range(2))
+        copies = [pieces[number % len(pieces)] for number in range(count)]
+        background = compositing.decode_photo(cast(bytes, scene), flip)
+        made = compositing.composite(background, copies, rng, style, (width, height))
+        top, left = rng.integers([height - side + 1, width - side + 1])
+        image, mask, ids = (x[top : top + side, left : left + side] for x in made)
+        boxes = np.zeros((MAX_BOXES, 4), np.float32)
+        boxes[:count] = compositing.visible_boxes(ids, count)
+        cells = (view.size or 4) // 4
+        centres = (2 * np.arange(cells) + 1) * side // (2 * cells)
+        counts = np.eye(MANY + 1, dtype=np.float32)[count]
+        ids = ids[centres][:, centres]
+        return {"image": image, "mask": mask, "ids": ids, "boxes": boxes, "counts": counts}
 
-        first = cutout(index)
-
-        def other(number: int) -> tf.Tensor:  # Half of the pictures repeat one cut-out.
-            drawn = draws[3 + number] % len(cutouts)
-            return tf.cond(draws[2] % 2 == 0, lambda: first, lambda: cutout(drawn))
-
-        def paste(count: int) -> Example:
-            pieces = [first, *map(other, range(1, min(count, style.cutouts)))]
-            made = compositing.composite(background, pieces, count, layout_seed, style)
-            return {
-                "image": to_bytes(made.image),
-                "mask": to_bytes(made.mask * 255),
-                "ids": made.ids,
-                "counts": tf.one_hot(count, MANY + 1),
-                "boxes": tf.pad(made.boxes, [[0, MAX_BOXES - count], [0, 0]]),
-                "has_boxes": tf.constant(1.0),
-                "has_mask": tf.constant(1.0),
-            }
-
-        branches = [functools.partial(paste, count) for count in range(1, MANY + 1)]
-        return tf.switch_case(draws[1] % MANY, branches)
+    def load(index: tf.Tensor, seed: tf.Tensor, view: View) -> Example:
+        side, cells = view.size or compositing.SIDE, (view.size or 4) // 4
+        spec = {
+            "image": tf.TensorSpec((side, side, 3), tf.uint8),
+            "mask": tf.TensorSpec((side, side), tf.uint8),
+            "ids": tf.TensorSpec((cells, cells), tf.uint8),
+            "boxes": tf.TensorSpec((MAX_BOXES, 4)),
+            "counts": tf.TensorSpec((MANY + 1,)),
+        }
+        made = from_numpy(functools.partial(make, view), spec)(index, seed[0])
+        known = {"has_boxes": 1.0, "has_mask": 1.0, "extent": [side, side]}
+        return made | {name: tf.constant(value) for name, value in known.items()}
 
     return load
 
 
-def blank(index: tf.Tensor, seed: tf.Tensor) -> Example:
+def blank(index: tf.Tensor, seed: tf.Tensor, view: View) -> Example:
     """A source of pictures of nothing: black, white, flat colours and noise of any grain."""
     draw_seed, noise_seed = tf.unstack(tf.random.split(seed))
     draws = tf.random.stateless_uniform([7], draw_seed)
@@ -134,7 +145,7 @@ def blank(index: tf.Tensor, seed: tf.Tensor) -> Example:
     colour = 128 + (draws[1] - 0.5) * 600 + (draws[2:5] - 0.5) * tf.maximum(draws[5] - 0.5, 0) * 600
     noise = tf.random.stateless_uniform([side, side, 3], noise_seed, 0, 255)
     grain = tf.clip_by_value(4 * draws[6] - 2, 0, 1)
-    return {
+    example = {
         "image": to_bytes(grain * noise + (1 - grain) * tf.clip_by_value(colour, 0, 255)),
         "mask": tf.zeros([side, side], tf.uint8),
         "ids": tf.zeros([1, 1], tf.uint8),
@@ -143,11 +154,12 @@ def blank(index: tf.Tensor, seed: tf.Tensor) -> Example:
         "has_boxes": tf.constant(1.0),
         "has_mask": tf.constant(1.0),
     }
+    return show(example, seed, view)
 
 
 def show(example: Example, seed: tf.Tensor, view: View) -> Example:
     """Crops, resizes and flips an example, labels and all."""
-    draws = tf.random.stateless_uniform([5], seed)
+    draws = tf.random.stateless_uniform([5], tf.stack([seed[0], 1]))
     whole = tf.cast(tf.shape(example["image"])[:2], tf.float32)
     kept = tf.maximum(tf.round(whole * (view.crop[0] + draws[:2] * np.ptp(view.crop))), 1)
     start = tf.floor(draws[2:4] * (whole - kept + 1))
@@ -177,8 +189,8 @@ def examples(sources: Sequence[Source], rows: np.ndarray, view: View) -> tf.data
     """One example for each row of a plan (see `sampling.plan`), in order."""
 
     def make(row: tf.Tensor) -> Example:
-        branches = [functools.partial(source, row[1], tf.stack([row[2], 0])) for source in sources]
-        return show(tf.switch_case(row[0], branches), tf.stack([row[2], 1]), view)
+        seed = tf.stack([row[2], 0])
+        return tf.switch_case(row[0], [functools.partial(x, row[1], seed, view) for x in sources])
 
     return tf.data.Dataset.from_tensor_slices(rows).map(make, num_parallel_calls=tf.data.AUTOTUNE)
 

@@ -12,16 +12,17 @@ from sos_tf.training.recipe import Recipe
 from sos_tf.training.sources import Sources
 
 _COLUMNS, _ROWS = 6, 4
+_PLAIN = pipeline.View(SIDE)
 
 
-def composites(recipe: Recipe, number: int) -> tf.data.Dataset:
-    """A recipe's composites, unaugmented. Only its --masks and --backgrounds are read."""
+def composites(recipe: Recipe, number: int, view: pipeline.View = _PLAIN) -> tf.data.Dataset:
+    """A recipe's composites, whole by default. Only its --masks and --backgrounds are read."""
     sources = Sources(
         dataclasses.replace(recipe, dataset=recipe.masks or recipe.dataset, boxes="", unlabelled="")
     )
     name, rng = "composites", np.random.default_rng(recipe.seed)
     rows = sampling.plan({name: 1}, {name: sources.weights(name)}, number, rng)
-    return pipeline.examples([sources.loader(name)], rows, pipeline.View(SIDE))
+    return pipeline.examples([sources.loader(name)], rows, view)
 
 
 def contact_sheet(recipe: Recipe) -> Image.Image:

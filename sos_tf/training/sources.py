@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from sos_tf.data import catalog, compositing, labels, pipeline, sampling
+from sos_tf.data import catalog, labels, layouts, pipeline, sampling
 from sos_tf.data.folders import unlabelled
 from sos_tf.data.items import photo_key
 from sos_tf.data.labels import Sample
@@ -83,7 +83,7 @@ class Sources:
             return pipeline.blank
         if source != "composites":
             return pipeline.photos(self.samples(source))
-        style = compositing.STYLES[self._recipe.composite_style]
+        style = layouts.STYLES[self._recipe.composite_style]
         return pipeline.composites(self.samples(source), self.samples("backgrounds"), style)
 
     def _records(self, flag: str, name: str) -> list[Record]:

@@ -1,60 +1,70 @@
-import functools
-
 import numpy as np
 import pytest
-import tensorflow as tf
 from hypothesis import given
 from hypothesis import strategies as st
 
 from sos_tf.data import compositing
-from sos_tf.data.compositing import STYLES
+from sos_tf.data.layouts import STYLES, draw_layouts, likely_layouts
 from sos_tf.geometry import blobs
 
-CUTOUT = tf.TensorSpec((None, None, 4), tf.uint8)
+BLACK = np.zeros((20, 30, 3), np.uint8)
 
 
-@functools.cache
-def traced(count, style):
-    def make(cutout, seed):
-        black = tf.zeros((20, 30, 3), tf.uint8)
-        return compositing.composite(black, [cutout], count, seed, STYLES[style])
-
-    return tf.function(
-        make, input_signature=[CUTOUT, tf.TensorSpec([2], tf.int32)], autograph=False
-    )
+def pasted(cutouts, seed, style="paper", size=(256, 256)):
+    return compositing.composite(BLACK, cutouts, np.random.default_rng(seed), STYLES[style], size)
 
 
 def white(height, width):
     return np.full((height, width, 4), 255, np.uint8)
 
 
-@given(st.integers(1, 4), st.integers(20, 90), st.integers(20, 90), st.integers(0, 10**6))
+@given(st.integers(1, 4), st.integers(20, 600), st.integers(20, 90), st.integers(0, 10**6))
 def test_labels_describe_the_picture(count, height, width, seed):
-    made = traced(count, "paper")(white(height, width), [seed, 0])
-    image, mask, boxes = made.image.numpy(), made.mask.numpy(), made.boxes.numpy()
-    assert image.shape == (256, 256, 3)
-    assert boxes.shape == (count, 4)
-    assert made.visible.numpy().min() >= 0.5
-    assert np.abs(image[..., 0] / 255 - mask).mean() < 0.01
+    image, mask, ids = pasted([white(height, width)] * count, seed, size=(256, 230))
+    boxes = compositing.visible_boxes(ids, count)
+    assert image.shape == (230, 256, 3)
+    np.testing.assert_array_equal(image[..., 0], mask)
+    assert np.mean((ids > 0) != (mask > 127)) < 0.002
     outer = np.concatenate([boxes[:, :2].min(0), boxes[:, 2:].max(0)])
-    found = blobs(mask > 0.5, min_share=0)
+    found = blobs(mask > 127, min_share=0)
     np.testing.assert_allclose(outer, [*found[:, :2].min(0), *found[:, 2:].max(0)], atol=0.01)
     # Each copy shows at least half of the smallest area that it can have.
-    assert mask.mean() >= count * 0.5 * (0.4 * 0.85) ** 2 * min(height, width) / max(height, width)
+    smallest = (0.4 * 0.85) ** 2 * min(height, width) / max(height, width)
+    assert all(np.mean(ids == number + 1) >= 0.49 * smallest for number in range(count))
+
+
+@given(st.integers(0, 10**6))
+def test_a_copy_lies_where_its_layout_says_and_hidden_colours_stay_hidden(seed):
+    cutout = white(60, 80)
+    cutout[:, :40] = (255, 0, 0, 0)
+    cutout[:30] = (255, 0, 0, 0)
+    image, mask, _ = pasted([cutout], seed)
+    layouts = likely_layouts([cutout], np.random.default_rng(seed), STYLES["paper"])
+    rows, columns = np.nonzero(mask > 127)
+    np.testing.assert_array_equal(image[..., 0], image[..., 1])
+    if not (mask[[0, -1]].any() or mask[:, [0, -1]].any()):
+        size, centre, turn = next(layouts)
+        found = complex(columns.mean() + 0.5, rows.mean() + 0.5)
+        assert abs(found - 256 * (centre + turn * size / 4)[0]) < 0.5
 
 
 def test_layouts_span_the_papers_ranges():
-    layout = compositing.draw_layouts(tf.ones((2, 2)), tf.constant([1, 2]), STYLES["paper"], 20000)
-    widths, heights = layout.size[..., 0].numpy(), layout.size[..., 1].numpy()
+    layout = draw_layouts(np.full(2, 1 + 1j), np.random.default_rng(0), STYLES["paper"], 20000)
+    widths, heights = layout.size.real, layout.size.imag
     np.testing.assert_allclose([heights.min(), heights.max()], [0.4 * 0.85, 0.8 * 1.15], atol=0.01)
     assert (heights[:, 0] / heights[:, 1]).max() == pytest.approx(1.15 / 0.85, abs=0.01)
-    assert np.degrees(np.abs(layout.angle)).max() == pytest.approx(10, abs=0.01)
+    assert np.abs(np.angle(layout.turn, deg=True)).max() == pytest.approx(10, abs=0.01)
     assert (widths < 0).mean() == pytest.approx(0.5, abs=0.02)
     np.testing.assert_array_equal(np.abs(widths), heights)
 
 
 @pytest.mark.parametrize("style", STYLES)
 def test_the_seed_decides_the_picture(style):
-    first, again, other = (traced(2, style)(white(40, 60), [s, 0]).image for s in (1, 1, 2))
+    first, again, other = (pasted([white(40, 60)] * 2, seed, style).image for seed in (1, 1, 2))
     np.testing.assert_array_equal(first, again)
     assert np.any(first != other)
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (1, 900), (900, 2)])
+def test_any_cutout_can_be_pasted(shape):
+    assert pasted([white(*shape)] * 4, 0, "varied", (32, 32)).image.shape == (32, 32, 3)

@@ -7,7 +7,7 @@ from PIL import Image
 
 from sos_tf.data import labels, pipeline, resizing, sampling
 from sos_tf.data.catalog import prepare
-from sos_tf.data.compositing import STYLES
+from sos_tf.data.layouts import STYLES
 from sos_tf.data.records import list_records
 from sos_tf.geometry import blobs
 from sos_tf.images import Photo, fit_within
