@@ -1,17 +1,21 @@
+import json
 import shutil
 import subprocess
 import sys
 import zipfile
 
 import pytest
+from PIL import Image
 
 import sos_datasets
+from sos_tf.images import encode
 from tests.support import CAT, ROOT
 
 # Runs the command as a plain install would: TensorFlow and Keras cannot be imported.
+# Nor can pillow-heif, which a distributor may leave out.
 PLAIN = """import sys
 sys.path.insert(0, sys.argv.pop(1))
-sys.modules.update(tensorflow=None, keras=None, tensorflow_datasets=None)
+sys.modules.update(tensorflow=None, keras=None, tensorflow_datasets=None, pillow_heif=None)
 import sos_tf.cli
 assert sos_tf.__file__.startswith(sys.path[0])
 sys.exit(sos_tf.cli.main())"""
@@ -57,6 +61,17 @@ def test_plain_install_predicts_indexes_and_evaluates_in_silence(installed, shap
         result = plain(installed, *arguments)
         assert (result.returncode, result.stderr) == (0, "")
         assert expected in result.stdout
+
+
+def test_without_its_decoder_a_heic_is_named_and_the_rest_are_read(installed, tmp_path):
+    for name, format in [("a.heic", "HEIF"), ("b.avif", "AVIF")]:
+        (tmp_path / name).write_bytes(encode(Image.open(CAT).resize((64, 64)), format))
+    (tmp_path / "c.jpg").write_text("not a photo")
+    result = plain(installed, "predict", tmp_path, "--model=glance_mobile", "--format=jsonl")
+    heic, avif, text = map(json.loads, result.stdout.splitlines())
+    assert (result.returncode, avif["width"]) == (1, 64)
+    assert "pip install pillow-heif" in heic["error"]
+    assert text["error"].startswith("not a JPEG")
 
 
 @pytest.mark.parametrize(

@@ -110,7 +110,7 @@ def test_googlenet_reads_the_model_zoos_graph(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("backbone", "where"), [("googlenet", "onnx/models"), ("vgg16", "timm/vgg16")]
+    ("backbone", "where"), [("googlenet", "onnxmodelzoo"), ("vgg16", "timm/vgg16")]
 )
 def test_missing_weights_say_where_to_get_them(backbone, where, tmp_path):
     architecture = Architecture.of("inception_v1", backbone, 32)

@@ -14,14 +14,13 @@ import io
 import re
 from typing import IO, Any
 
-import pillow_heif
 from PIL import Image
 
 from sos_tf.errors import ImageError
 from sos_tf.images.formats import avif, bmp, jpeg, png, tiff, webp
 from sos_tf.images.limits import check_size
 
-_FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "AVIF", "HEIF")
+_FORMATS = ["JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "AVIF"]
 _READERS = {
     rb"\xff\xd8\xff": jpeg.split,
     rb"\x89PNG\r\n\x1a\n": png.split,
@@ -35,7 +34,13 @@ _REFUSED = {
     rb"FUJIFILMCCD-RAW|IIR[OS]|MMOR|IIU\0|\0MRM|FOVb|....ftypcrx |II....HEAPCCDR": tiff.RAW,
 }
 
-pillow_heif.register_heif_opener()
+try:
+    import pillow_heif
+except ModuleNotFoundError:  # Distributors may leave it out, since its wheels are under the GPL.
+    _REFUSED[rb"....ftyp(?:....)*?he[iv][cxms]"] = "HEIC needs a decoder: pip install pillow-heif"
+else:
+    pillow_heif.register_heif_opener()
+    _FORMATS.append("HEIF")
 
 
 def split(file: IO[bytes], max_pixels: int) -> tuple[bytes, dict[str, Any]]:

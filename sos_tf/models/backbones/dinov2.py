@@ -14,6 +14,8 @@ from sos_tf.models.layers import RmsNorm, Tensor, Tensors, halved, imagenet_norm
 from sos_tf.models.pretrained import LayerWeights, conv_kernel, hub_tensors
 from sos_tf.models.transformer import Positions, resized_positions, transformer_block
 
+REPOSITORY = "facebook/dinov2-small"
+REVISION = "ed25f3a31f01632728cabb09d1542f84ab7b0056"
 _WIDTH, _HEADS, _DEPTH, _PATCH, _GRID = 384, 6, 12, 14, 16
 _TAPS = (5, 9, 11)  # The blocks whose patch tokens make up the feature grid.
 
@@ -91,7 +93,7 @@ def _block(tensors: Tensors, prefix: str) -> LayerWeights:
 
 def pretrained(file: Path | None) -> LayerWeights:
     """Meta's self-supervised weights (Apache 2.0)."""
-    tensors = hub_tensors("facebook/dinov2-small", file)
+    tensors = hub_tensors(REPOSITORY, REVISION, file)
     patches = "embeddings.patch_embeddings.projection"
     weights = {
         "patches": [

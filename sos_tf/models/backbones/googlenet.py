@@ -10,10 +10,9 @@ from sos_tf.errors import DataError
 from sos_tf.models.layers import LocalResponseNorm, Normalize, Tensor, Tensors
 from sos_tf.models.pretrained import LayerWeights, conv_kernel
 
-ONNX_URL = (
-    "https://github.com/onnx/models/raw/main/validated/vision/classification/"
-    "inception_and_googlenet/googlenet/model/googlenet-12.onnx"
-)
+ONNX_URL = "https://huggingface.co/onnxmodelzoo/googlenet-12/resolve/main/googlenet-12.onnx"
+# From the ONNX model zoo's manifest. It pins the download, whatever becomes of that branch.
+_SHA256 = "c99c507058eaf41de8723408fdda7db8325cb57f0a89f2ee07a716d6e963e14e"
 _BRANCHES = ("1x1", "3x3_reduce", "3x3", "5x5_reduce", "5x5", "pool_proj")
 _MODULES = {
     "3a": (64, 96, 128, 16, 32, 32),
@@ -79,13 +78,13 @@ def _from_npz(file: Path) -> list[list[np.ndarray]]:
 def pretrained(file: Path | None) -> LayerWeights:
     """BVLC's ImageNet weights, from the ONNX model zoo or from an .onnx or .npz file."""
     try:
-        path = file or Path(keras.utils.get_file(origin=ONNX_URL))
+        path = file or Path(keras.utils.get_file(origin=ONNX_URL, file_hash=_SHA256))
         arrays = _from_npz(path) if path.suffix == ".npz" else _from_onnx(path)
         weights = {n.replace("/", "_"): a for n, a in zip(CAFFE_LAYERS, arrays, strict=True)}
     except Exception as error:
         raise DataError(
-            f"Cannot read GoogLeNet's weights ({error}). "
-            f"Download {ONNX_URL} and pass it as --weights=FILE."
+            f"Cannot read GoogLeNet's weights ({error}). Download {ONNX_URL}, and give it to "
+            "`train` as --weights=FILE or to `reproduce` as --googlenet=FILE."
         ) from error
     first = weights["conv1_7x7_s2"]
     first[0] = first[0][:, :, ::-1]  # Caffe's input is BGR.

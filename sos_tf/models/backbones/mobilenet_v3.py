@@ -8,6 +8,8 @@ from keras import layers
 from sos_tf.models.layers import RmsNorm, Tensor, Tensors, imagenet_normalize
 from sos_tf.models.pretrained import LayerWeights, conv_kernel, hub_tensors
 
+REPOSITORY = "timm/mobilenetv3_large_100.ra_in1k"
+REVISION = "96f46a1c52932f27492dff66c72378eb99b443a7"
 # Kernel, expanded channels, squeezed channels (0: no gate), output channels, stride.
 _Block = tuple[int, int, int, int, int]
 _STAGES: tuple[tuple[_Block, ...], ...] = (
@@ -86,7 +88,7 @@ def build_pyramid(image: Tensor) -> Tensors:
 
 def pretrained(file: Path | None) -> LayerWeights:
     """timm's ImageNet weights."""
-    tensors = hub_tensors("timm/mobilenetv3_large_100.ra_in1k", file)
+    tensors = hub_tensors(REPOSITORY, REVISION, file)
     weights = {}
     for key in (key for key, tensor in tensors.items() if tensor.ndim == 4):
         module, kernel = key.removesuffix(".weight"), tensors[key]

@@ -7,6 +7,8 @@ from keras import layers
 from sos_tf.models.layers import Tensor, Tensors, imagenet_normalize
 from sos_tf.models.pretrained import LayerWeights, conv_kernel, hub_tensors
 
+REPOSITORY = "timm/vgg16.tv_in1k"
+REVISION = "b8d8aa2dd860af9233c8c67385a8097fd6c35d3f"
 _STAGES = ((64, 2), (128, 2), (256, 3), (512, 3), (512, 3))  # filters, convolutions
 
 
@@ -39,7 +41,7 @@ def build_dilated(image: Tensor) -> Tensors:
 
 def pretrained(file: Path | None) -> LayerWeights:
     """torchvision's ImageNet weights."""
-    tensors = hub_tensors("timm/vgg16.tv_in1k", file)
+    tensors = hub_tensors(REPOSITORY, REVISION, file)
     weights, index = {}, 0
     for stage, (_, depth) in enumerate(_STAGES, 1):
         for number in range(1, depth + 1):

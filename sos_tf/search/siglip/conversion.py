@@ -54,7 +54,8 @@ def _download() -> Path:
     except Exception as error:  # The hub's client raises many kinds.
         raise DataError(
             f"Cannot download {model.PUBLISHED} ({error}). Put {', '.join(_FILES)} from "
-            f"https://huggingface.co/{model.PUBLISHED} in a folder, and name it with --text_model."
+            f"https://huggingface.co/{model.PUBLISHED}/tree/{_REVISION} in a folder, and run "
+            "`sos-tf index` with --text_model=FOLDER."
         ) from error
     return Path(files[0]).parent
 
