@@ -5,7 +5,9 @@ two steps of four, both its exports, its outputs for one photo, and a prepared d
 weights repeat, so that it is small, and its learning rate is 0.
 """
 
+import hashlib
 import json
+import shutil
 import tarfile
 
 import numpy as np
@@ -13,8 +15,9 @@ import pytest
 import tensorflow_datasets as tfds
 
 import sos_tf
+from sos_tf.data.catalog import prepare
 from sos_tf.data.records import list_records
-from tests.support import ROOT, checkpoint
+from tests.support import ROOT, checkpoint, decoded
 
 
 @pytest.fixture
@@ -53,6 +56,28 @@ def test_a_run_is_a_start_for_a_new_one(cli, released):
     flags += ["--steps=1", "--batch_size=2", "--nocalibrate", f"--init={released / 'run'}"]
     assert cli("train", *flags, f"--workdir={released / 'new'}")[0] == 0
     assert_same_answer("new", released)
+
+
+@pytest.mark.parametrize(
+    ("name", "kind", "within"),
+    [("{}", "folder", "photos"), ("mso:{}", "public", "mso"), ("mso", "", "mso")],
+)
+def test_prepared_data_opens_though_its_source_is_gone(released, monkeypatch, name, kind, within):
+    source, root = released.resolve() / "gone", released / "tfds"
+    monkeypatch.setenv("TFDS_DATA_DIR", str(root))
+    key = hashlib.sha256(bytes(source)).hexdigest()[:16]
+    folder = (root / "sos_tf" / f"{kind}-{key}" / "edition" if kind else root) / within / "1.0.0"
+    shutil.copytree(released / "prepared", folder)
+    (shard,), info = folder.glob("*.tfrecord*"), folder / "dataset_info.json"
+    shard.rename(shard.with_name(shard.name.replace("photos", within)))
+    info.write_text(info.read_text().replace('"photos"', f'"{within}"'))
+    (stored,) = tfds.builder_from_directory(released / "prepared").as_dataset(split="train")
+    for _ in range(2):  # The first time makes the index.
+        builder = prepare(name.format(source))
+        (record,) = list_records(builder)
+        assert (record.count, record.objects.categories) == (1, ("dog",))
+        np.testing.assert_allclose(decoded(record.image()), stored["image"], atol=2)
+    assert len(list(builder.as_dataset(split="train"))) == 1
 
 
 def test_prepared_data_keeps_its_labels(released):

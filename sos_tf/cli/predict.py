@@ -10,13 +10,15 @@ from sos_tf.cli import options
 from sos_tf.cli.process import reader_has_gone
 from sos_tf.errors import SosError
 
-_KINDS = ("map", "mask", "overlay", "cutout", "crops", "objects")
+_KINDS = ("map", "mask", "overlay", "cutout", "crops", "objects", "yolo", "yolo_boxes")
 
 
 def _kinds(text: str) -> list[str]:
     kinds = [kind.strip().lower() for kind in text.split(",")]
     if not set(kinds) <= set(_KINDS):
         raise argparse.ArgumentTypeError(f"{text!r} is not a list of {', '.join(_KINDS)}")
+    if {"yolo", "yolo_boxes"} <= set(kinds):
+        raise argparse.ArgumentTypeError("yolo and yolo_boxes write the same files; choose one")
     return list(dict.fromkeys(kinds))
 
 
@@ -33,7 +35,7 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
     parser = options.parser_for("predict")
     add = parser.add_argument
     add("paths", nargs="+", metavar="PATH", help="photos, folders, or - for standard input")
-    add("--format", choices=("table", "jsonl", "csv", "paths"), help="default: table")
+    add("--format", choices=("table", "jsonl", "csv", "coco", "paths"), help="default: table")
     add(
         "--count", type=_counts, help="keep photos with these counts (0 or 2,3 or 1+); prints paths"
     )
@@ -55,7 +57,7 @@ def run(arguments: list[str]) -> int:
     chosen = _parse(arguments)
     from sos_tf.cli import rows
     from sos_tf.cli.batch import Batch, Job
-    from sos_tf.results import pictures, report
+    from sos_tf.results import pictures, polygons, report, yolo
     from sos_tf.results.output import claim
     from sos_tf.results.pages import saved_report
 
@@ -64,21 +66,32 @@ def run(arguments: list[str]) -> int:
         inputs = ([Path(path)] for path in chosen.paths)
         page = claim(chosen.report, *inputs, overwrite=chosen.overwrite)
     model = options.load_model(chosen)
-    for output in [pictures.KINDS[kind][1] for kind in chosen.save] + ["scores"] * bool(
-        chosen.count
-    ):
+    drawn = [kind for kind in chosen.save if kind in pictures.KINDS]
+    labels = [kind for kind in chosen.save if kind in yolo.KINDS]
+    needed = [pictures.KINDS[kind][1] for kind in drawn] + ["proposals"] * len(labels)
+    for output in needed + ["scores"] * bool(chosen.count):
         model.require(output)
+    if chosen.format == "coco" and "proposals" not in model.outputs:
+        model.require("scores")  # A map alone has no place in it.
     batch = Batch(chosen.paths, chosen.output_dir, chosen.save, chosen.overwrite)
+    if labels:
+        yolo.describe(chosen.output_dir, chosen.overwrite)
 
     def work(job: Job) -> dict[str, Any] | None:
         if chosen.count and job.prediction.count not in chosen.count:
             return None
-        files = pictures.save(job.prediction, chosen.save, job.results) if job.results else {}
-        card = report.prediction_card(job.path, job.prediction) if page else None
-        return {"files": files, "card": card}
+        added: dict[str, Any] = {}
+        if job.results:
+            added["files"] = pictures.save(job.prediction, drawn, job.results)
+            added["files"] |= {x: yolo.save(job.prediction, x, job.results) for x in labels}
+        if chosen.format == "coco":
+            added["polygons"] = polygons.object_polygons(job.prediction)
+        return added | {"card": report.prediction_card(job.path, job.prediction) if page else None}
 
-    with saved_report(page, "Prominent objects") if page else contextlib.nullcontext() as add_card:
-        show = rows.printer(chosen.format, chosen.null)
+    with (
+        saved_report(page, "Prominent objects") if page else contextlib.nullcontext() as add_card,
+        rows.printing(chosen.format, chosen.null, chosen.paths) as show,
+    ):
         for row in batch.run(model, work):
             card = row.pop("card", None)
             show(row)

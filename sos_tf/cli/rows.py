@@ -1,12 +1,13 @@
 """The formats that rows are printed in."""
 
+import contextlib
 import csv
 import io
 import json
 import os
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 
 import tqdm
 
@@ -65,6 +66,18 @@ def _csv_line(row: Row) -> str:
     line = io.StringIO()
     csv.writer(line, lineterminator="").writerow(texts)
     return line.getvalue()
+
+
+@contextlib.contextmanager
+def printing(format: str, null: bool, paths: Sequence[str]) -> Iterator[Callable[[Row], None]]:
+    """Yields what prints a row of a job on `paths`. COCO's output is whole when the block ends."""
+    if format != "coco":
+        yield printer(format, null)
+        return
+    from sos_tf.results.coco import coco_writer
+
+    with coco_writer(say, paths) as add:
+        yield add
 
 
 def printer(format: str, null: bool = False) -> Callable[[Row], None]:

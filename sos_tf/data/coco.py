@@ -16,11 +16,11 @@ from sos_tf.data.annotations import annotated
 from sos_tf.data.items import Annotation, Item, box_fault
 from sos_tf.data.segments import Polygons, Rle, Segment
 from sos_tf.data.splits import SPLITS, split_by_name
+from sos_tf.data.spreadsheets import parse_count
 from sos_tf.errors import DataError, ImageError
 from sos_tf.files import is_hidden
 from sos_tf.images import MAX_PIXELS, Size
 from sos_tf.images.stored import Stored, as_image_error
-from sos_tf.outputs import MANY
 
 _Json = dict[str, Any]
 # Whether x and y are reversed, after changing places, for each EXIF orientation that is sideways.
@@ -61,6 +61,8 @@ def _reading(place: object) -> Iterator[None]:
         yield
     except DataError:
         raise
+    except json.JSONDecodeError as error:
+        raise DataError(f"{place} is not whole, valid JSON: {error}.") from error
     except KeyError as error:
         raise DataError(f"{place} has no {error}.") from error
     except (ValueError, TypeError, AttributeError, OverflowError, RecursionError) as error:
@@ -77,7 +79,7 @@ def _read(file: Path) -> list[Item]:
         content = json.loads(file.read_bytes())
         if not isinstance(content, dict) or "images" not in content:
             raise DataError(f'{file} is not a COCO file: it has no "images". Export as COCO.')
-        names = {str(each["id"]): str(each["name"]) for each in content.get("categories", [])}
+        names = {_key(each["id"]): str(each["name"]) for each in content.get("categories", [])}
         for image, entries in _by_image(file, content):
             photo = paths.find(str(image.get("path", "")), working) if "count" in image else None
             if photo := photo or paths.find_moved(image["file_name"], folders):
@@ -89,14 +91,19 @@ def _read(file: Path) -> list[Item]:
     return items
 
 
+def _key(number: object) -> str:
+    """The same for 1, 1.0 and "1"."""
+    return str(number).removesuffix(".0")
+
+
 def _by_image(file: Path, content: _Json) -> list[tuple[_Json, list[_Json]]]:
     entries = collections.defaultdict(list)
     for entry in content["annotations"]:
-        entries[str(entry["image_id"])].append(entry)
-    ids = collections.Counter(str(image["id"]) for image in content["images"])
+        entries[_key(entry["image_id"])].append(entry)
+    ids = collections.Counter(_key(image["id"]) for image in content["images"])
     if wrong := [number for number in (*ids, *entries) if ids[number] != 1]:
         raise DataError(f"{file} has {ids[wrong[0]] or 'no'} images with the id {wrong[0]}.")
-    return [(image, entries[str(image["id"])]) for image in content["images"]]
+    return [(image, entries[_key(image["id"])]) for image in content["images"]]
 
 
 def _labelled(
@@ -120,13 +127,13 @@ def _labelled(
             )
         annotations = [_upright(each, size, stored.orientation) for each in annotations]
     item = annotated(item, annotations)
-    if image.get("count") not in range(MANY + 1):
+    if (count := parse_count(str(image.get("count")))) is None:
         return item
     # `predict` gives its own count, which holds until objects are added or removed.
     if image.get("objects") is None and not entries:
-        return dataclasses.replace(item, count=image["count"], objects=None)
-    untouched = image.get("objects") == len(entries)
-    return dataclasses.replace(item, count=image["count"]) if untouched else item
+        return dataclasses.replace(item, count=count, objects=None)
+    untouched = _key(image.get("objects")) == str(len(entries))
+    return dataclasses.replace(item, count=count) if untouched else item
 
 
 def _same_shape(first: Size, second: Size) -> bool:
@@ -149,7 +156,7 @@ def _annotation(entry: _Json, size: Size, names: dict[str, str]) -> Annotation:
         box = tuple(np.divide(corners, size * 2).tolist())
     else:
         box = segment.box
-    category = str(entry.get("category_id", ""))
+    category = _key(entry.get("category_id", ""))
     # CVAT, whose annotations have attributes, calls every painted mask a crowd.
     is_painted = isinstance(segment, Rle) and "attributes" in entry
     is_crowd = bool(int(entry.get("iscrowd") or 0)) and not is_painted

@@ -114,4 +114,6 @@ def with_ids(item: Item, file: Path) -> Item:
         raise DataError(f"{file}: {error}") from error
     segments = [Rle.of(ids == number) for number in np.arange(ids.max()) + 1]
     found = annotated(item, [Annotation(each.box, segment=each) for each in segments])
-    return found if item.count in (None, found.count) else item
+    if item.count not in (None, found.count):
+        return item
+    return found if found.count else dataclasses.replace(found, mask=None)  # As in COCO and YOLO.

@@ -61,7 +61,7 @@ def read_rows(file: Path, columns: tuple[str, ...]) -> Iterator[tuple[str, _Row]
     while True:
         place = f"{file}, line {reader.line_num + 1}"
         try:
-            cells = [cell.strip() for cell in next(reader)]
+            cells = [cell.strip() for cell in _unwrapped(next(reader), delimiter, len(header))]
         except StopIteration:
             return
         except csv.Error as error:  # A cell of over 128 KB.
@@ -72,6 +72,14 @@ def read_rows(file: Path, columns: tuple[str, ...]) -> Iterator[tuple[str, _Row]
             raise DataError(f"{place}: more cells than the header has.")
         if any(cells) and _names(cells) != header:
             yield place, dict(zip(header, cells + [""] * len(header), strict=False))
+
+
+def _unwrapped(cells: list[str], delimiter: str, columns: int) -> list[str]:
+    """A spreadsheet that expects another delimiter takes a row for one cell, and quotes it."""
+    if len(cells) != 1 or "\n" in cells[0]:
+        return cells
+    inner = next(csv.reader(cells, delimiter=delimiter), [])
+    return inner if len(inner) == columns else cells
 
 
 def _names(cells: list[str]) -> list[str]:

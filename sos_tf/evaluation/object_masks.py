@@ -48,9 +48,7 @@ class MaskAp:
             free = np.ones(len(shared), bool)
             for row, share in zip(overlaps, in_crowd, strict=True):
                 if (row * free).max(initial=0) >= threshold:
-                    free[-1 - (row * free)[::-1].argmax()] = (
-                        False  # COCO takes the last of equals.
-                    )
+                    free[-1 - (row * free)[::-1].argmax()] = False  # COCO takes the last of equals.
                     self._verdicts[name].append(True)
                 else:
                     self._verdicts[name].append(None if share >= threshold else False)

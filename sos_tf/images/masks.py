@@ -60,8 +60,14 @@ def read_ids(source: Path | bytes) -> np.ndarray:
         marked = (levels > 0) & (levels != _VOID)
         marked = marked if marked.any() else levels > 0
     used = np.unique(levels[marked])
-    if len(used) > _MAX_COLOURS and not np.array_equal(used, np.arange(len(used)) + 1):
-        raise ImageError(f"it has {len(used)} levels, so it has soft edges or is no mask of ids")
+    if not np.array_equal(used, np.arange(len(used)) + 1):
+        # A soft brush leaves blends along edges, which fill no square of four pixels.
+        inner = levels[1:, 1:]
+        flat = (inner == levels[:-1, 1:]) & (inner == levels[1:, :-1]) & (inner == levels[:-1, :-1])
+        used = np.unique(inner[flat & marked[1:, 1:]])
+        marked &= np.isin(levels, used)
+    if len(used) > _MAX_COLOURS and _levels(image) is None:
+        raise ImageError(f"it has {len(used)} colours, too many for a mask of objects")
     return np.where(marked, np.searchsorted(used, levels) + 1, 0)
 
 

@@ -11,6 +11,7 @@ import unicodedata
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
+from sos_tf.errors import TakenError
 from sos_tf.files import aside_prefix, check_writable, real
 from sos_tf.results.marks import read_mark
 from sos_tf.results.output import Output
@@ -69,13 +70,33 @@ class PhotoResults:
     _listing: "_Listing"
     _saved: set[str] = dataclasses.field(default_factory=set)
 
+    @property
+    def overwrite(self) -> bool:
+        """Whether any file but an input may be replaced."""
+        return self._folder.overwrite
+
+    def path_in(self, subfolder: str, suffix: str = "") -> Path:
+        """SUBFOLDER/STEM.SUFFIX, for formats that pair files by name."""
+        root = self._folder.path
+        return root / subfolder / f"{self._stem.relative_to(root)}{suffix}"
+
+    def lies_in(self, subfolder: str) -> bool:
+        """Whether the photo itself is the file at `path_in`."""
+        return self._source.is_at(self.path_in(subfolder))
+
+    def output(self, path: Path, kind: str) -> Output:
+        """The photo's result at `path`, which must not be an input."""
+        if self._folder.is_input(path):
+            raise TakenError(f"{path} is an input, which is never replaced. Write elsewhere.")
+        return Output(path, self._source.origin, self.overwrite, kind)
+
     def save(self, kind: str, label: str, suffix: str, content: bytes) -> Path:
         """Writes STEM_LABEL.SUFFIX, where the label has no underscore, as in "mask" or "crop2"."""
         paths = (Path(f"{self._stem}_{label}{_copy(n)}{suffix}") for n in itertools.count(1))
         path = next(itertools.filterfalse(self._folder.is_input, paths))
         for leftover in self._listing.leftovers(path):
             leftover.unlink(missing_ok=True)
-        Output(path, self._source.origin, self._folder.overwrite, kind).write(content)
+        self.output(path, kind).write(content)
         self._saved.add(_folded(path))
         return path
 
@@ -104,15 +125,15 @@ def own_results(
     and results of `kinds` that were found by walking it.
     """
     stems = {_folded(_stem(Path(path))) for path in (*named, *walked)}
-    home = real(output_dir)
+    home, copies = real(output_dir), any(map(_is_yolo, kinds))
     inside = functools.cache(lambda folder: real(folder).is_relative_to(home))
 
     def is_own(path: Path, was_walked: bool) -> bool:
         stem = _stem_of_result(path.name)
         if stem in stems or re.sub(r"-\d+$", "", stem) in stems:
             return (was_walked or inside(path.parent)) and read_mark(path) is not None
-        mark = read_mark(path) if stem and was_walked and inside(path.parent) else None
-        return mark is not None and mark.kind in kinds
+        mark = read_mark(path) if (stem or copies) and was_walked and inside(path.parent) else None
+        return mark is not None and (mark.kind in kinds or (copies and _is_yolo(mark.kind)))
 
     found = itertools.chain(((path, False) for path in named), ((path, True) for path in walked))
     return {path for path, was_walked in found if is_own(Path(path), was_walked)}
@@ -162,6 +183,11 @@ class _Namesakes:
             yield from (number for x in source.content for number in self._held.get(x, ()))
         while True:
             yield next(self._free)
+
+
+def _is_yolo(kind: str) -> bool:
+    """Such a result is a copy of its photo, under the same name."""
+    return kind.startswith("yolo")
 
 
 def _stem(photo: Path) -> str:

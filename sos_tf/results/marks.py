@@ -53,6 +53,7 @@ _ENDINGS = {
     ".html": _HTML,
     ".htm": _HTML,
     ".json": _Ending(b"}", lambda mark: b', "mark": "' + mark + b'"}'),
+    ".yaml": _Ending(b"", lambda mark: b"# " + mark + b"\n"),
     ".tflite": _Ending(b"\0\0", lambda mark: struct.pack("<H", len(mark)) + mark),  # A zip comment.
 }
 

@@ -6,6 +6,7 @@ if TYPE_CHECKING:
     from sos_tf.inference.prediction import Prediction
 
 Row = dict[str, Any]
+CATEGORY = "object"  # What every object is called in formats that need a name.
 
 
 def row_of(path: str, prediction: "Prediction") -> Row:

@@ -15,6 +15,11 @@ class PhotoSource:
     def __init__(self, photo: Path | bytes) -> None:
         self._photo = photo
 
+    def is_at(self, stem: Path) -> bool:
+        """Whether the photo's path is `stem` and its own suffix."""
+        photo = self._photo
+        return isinstance(photo, Path) and real(Path(f"{stem}{photo.suffix}")) == real(photo)
+
     @functools.cached_property
     def place(self) -> Origin:
         return frozenset(() if isinstance(self._photo, bytes) else [key(real(self._photo))])

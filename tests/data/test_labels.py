@@ -31,6 +31,11 @@ def test_boxes_give_a_count_and_the_salient_objects(objects, salient):
     assert set(sample.objects.categories) == salient
 
 
+def test_the_count_follows_from_boxes_alone():
+    sample = labels.labelled(record(("cup", 0, 0, 0.1, 0.1), ("dog", 0.2, 0.2, 1, 1)))
+    assert (sample.fewest, sample.most, sample.objects.categories) == (2, 2, ("dog", "cup"))
+
+
 def test_an_unclear_photo_gives_no_label():
     assert labels.by_prominence(record(("chair", 0.1, 0.1, 0.9, 0.9))) is None
 

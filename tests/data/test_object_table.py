@@ -63,6 +63,14 @@ def test_a_bad_box_is_named(boxes, row, message):
         boxes("1;2;30;20;yes", row)
 
 
+def test_boxes_alone_give_the_counts(tmp_path):
+    for name in "abc":
+        write_photo(tmp_path / f"{name}.jpg")
+    rows = "a.jpg,1,2,9,9,yes\na.jpg,11,2,19,9,yes\nc.jpg,1,2,9,9,unknown\n"
+    (tmp_path / "objects.csv").write_text("image,xmin,ymin,xmax,ymax,salient\n" + rows)
+    assert [(x.name, x.count) for x in list_folder(tmp_path)] == [("a.jpg", 2), ("b.jpg", 0)]
+
+
 def test_a_box_on_an_empty_photo_is_named(boxes, tmp_path):
     (tmp_path / "labels.csv").write_text("image,count\n1/a.jpg,0\n")
     with pytest.raises(DataError, match=r"line 2: .* its count is 0"):

@@ -145,6 +145,20 @@ def test_ecssd_through_the_tfds_command(tmp_path):
     assert "shi2016hierarchical" in builder.info.citation
 
 
+def test_importing_the_package_lets_tfds_load_its_sets(tmp_path):
+    import tensorflow_datasets as tfds
+
+    import sos_datasets
+
+    assert all(tfds.builder_cls(name).name == name for name in sos_datasets.NAMES)
+    names = ["images.zip", "ground_truth_mask.zip"]
+    folder = two_archives(tmp_path, "images", "ground_truth_mask", names)
+    config = tfds.download.DownloadConfig(manual_dir=folder, try_download_gcs=False)
+    options = {"download_and_prepare_kwargs": {"download_config": config}}
+    loaded = tfds.load("ecssd", split="test", data_dir=tmp_path / "data", **options)
+    check_mask(next(loaded.as_numpy_iterator()))
+
+
 def test_msra10k_holds_out_a_fifth(tmp_path):
     for number in range(5):
         write_pair(tmp_path / "x", "MSRA10K_Imgs_GT/Imgs", "MSRA10K_Imgs_GT/Imgs", str(number))
