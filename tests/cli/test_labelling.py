@@ -21,9 +21,7 @@ def small():
     images = [Image.open(path).convert("RGB") for path in (CAT, GRASS, JAGUARS)]
     for image in images:
         image.thumbnail((240, 240))
-    return {
-        name: oriented(x, turn) for name, x, turn in zip(COUNTS, images, (1, 1, 6), strict=True)
-    }
+    return dict(zip(COUNTS, map(oriented, images, (1, 1, 6)), strict=True))
 
 
 @pytest.fixture
@@ -154,6 +152,7 @@ def test_yolo_labels_beside_their_photos(cli, predict):
 def test_a_large_photos_polygons_follow_its_edges_and_transparency():
     pixels, mask = np.zeros((300, 3000, 4), np.uint8), np.zeros((30, 300), bool)
     pixels[:, :1500, 3], pixels[50:250, 1000:2000, :3], mask[5:25, 100:200] = 255, 200, True
+    pixels[..., :3] += np.random.default_rng(0).integers(20, size=(300, 3000, 3), dtype=np.uint8)
     ((part,),) = object_polygons(predicted(pixels, [mask]))
     corners = np.array([part.min(axis=0), part.max(axis=0)]) * (3000, 300)
     np.testing.assert_allclose(corners, [[1000, 50], [1500, 250]], atol=5)
