@@ -1,15 +1,6 @@
 # Serves exports/sos, or the folder in SOS_EXPORT:
 #   docker compose -f export/serving/compose.yaml up
-# TF Serving has no authentication, so its ports are published on loopback only.
-services:
-  sos:
-    image: tensorflow/serving:2.21.0
-    command: ["--model_config_file=/config/models.config"]
-    # To merge requests, add "--enable_batching" and "--batching_parameters_file=/config/batching.config".
-    # Requests to `pixels` must then all have one size.
-    ports:
-      - "127.0.0.1:8500:8500" # gRPC
-      - "127.0.0.1:8501:8501" # REST
-    volumes:
-      - ${SOS_EXPORT:-../../exports/sos}:/models/sos:ro
-      - .:/config:ro
+# The service is in a file of its own so that relative paths start at the repository's root.
+include:
+  - path: service.yaml
+    project_directory: ../..
