@@ -1,9 +1,7 @@
 """Turns traced functions over a network into a SavedModel or a TFLite flatbuffer."""
 
-import contextlib
-import functools
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +10,7 @@ import numpy as np
 import tensorflow as tf
 
 from sos_tf.exporting import flatbuffer
+from sos_tf.exporting.rewrites import native_dilation
 from sos_tf.extras import native_chatter_hidden
 
 # A signature's function, and its arguments' named specs.
@@ -19,34 +18,16 @@ Endpoint = tuple[Callable[..., dict[str, tf.Tensor]], list[tf.TensorSpec]]
 Calibration = Iterable[tuple[str, dict[str, np.ndarray]]]  # Signature names with their inputs.
 
 
-@contextlib.contextmanager
-def _native_dilation(network: keras.Model) -> Iterator[None]:
-    """Traces a dilated convolution as one op.
-
-    Keras makes it three, which are slower and, at a free image size, fall outside XNNPACK.
-    """
-    parts = [part for part in network.layers if isinstance(part, keras.Model)]
-    layers = [layer for part in parts for layer in part.layers]
-    dilated = [layer for layer in layers if max(getattr(layer, "dilation_rate", (1,))) > 1]
-    for layer in dilated:
-        layer.convolution_op = functools.partial(
-            tf.nn.conv2d, strides=1, padding=layer.padding.upper(), dilations=layer.dilation_rate
-        )
-    try:
-        yield
-    finally:
-        for layer in dilated:
-            del layer.convolution_op
-
-
-def write_saved_model(network: keras.Model, endpoints: dict[str, Endpoint], folder: Path) -> None:
-    """Writes a SavedModel that holds the network's weights once."""
+def write_saved_model(
+    layers: Iterable[keras.Layer], endpoints: dict[str, Endpoint], folder: Path
+) -> None:
+    """Writes a SavedModel that holds the layers' weights once."""
     archive = keras.export.ExportArchive()
-    archive.track(network)
-    with _native_dilation(network):
-        for name, (function, specs) in endpoints.items():
-            archive.add_endpoint(name, function, specs)
-        archive.write_out(str(folder), verbose=False)
+    for layer in layers:
+        archive.track(layer)
+    for name, (function, specs) in endpoints.items():
+        archive.add_endpoint(name, function, specs)
+    archive.write_out(str(folder), verbose=False)
 
 
 def to_tflite(
@@ -57,7 +38,8 @@ def to_tflite(
 ) -> bytes:
     """Converts with builtin ops only."""
     with tempfile.TemporaryDirectory() as folder:
-        write_saved_model(network, endpoints, Path(folder))
+        with native_dilation(network):
+            write_saved_model([network], endpoints, Path(folder))
         converter: Any = tf.lite.TFLiteConverter.from_saved_model(folder, list(endpoints))
         converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS]
         if variant != "float32":

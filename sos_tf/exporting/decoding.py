@@ -6,7 +6,7 @@ import tensorflow as tf
 
 from sos_tf.data.resizing import network_shape, resize, to_bytes
 from sos_tf.exporting.headers import Header, png_has_alpha
-from sos_tf.images import BACKGROUND, DRAFT_MARGIN, Size
+from sos_tf.images import BACKGROUND, DRAFT_MARGIN, Size, photo
 
 _RATIOS = (1, 2, 4, 8)
 
@@ -16,10 +16,10 @@ def swapped(sides: tf.Tensor) -> tf.Tensor:
     return tf.reverse(sides, [0])
 
 
-def _jpeg(content: tf.Tensor, stored: tf.Tensor, wanted: tf.Tensor) -> tf.Tensor:
+def _jpeg(content: tf.Tensor, shape: tf.Tensor, wanted: tf.Tensor) -> tf.Tensor:
     """Decodes at the reduced scale that Pillow's `draft` picks."""
     needed = tf.cast(tf.round(tf.cast(wanted, tf.float32) * DRAFT_MARGIN), tf.int32)
-    choice = tf.reduce_sum(tf.cast(tf.reduce_min(stored // needed) >= _RATIOS[1:], tf.int32))
+    choice = tf.reduce_sum(tf.cast(tf.reduce_min(shape // needed) >= _RATIOS[1:], tf.int32))
     decode = functools.partial(
         tf.io.decode_jpeg,
         content,
@@ -31,22 +31,11 @@ def _jpeg(content: tf.Tensor, stored: tf.Tensor, wanted: tf.Tensor) -> tf.Tensor
     return tf.switch_case(choice, [functools.partial(decode, ratio=ratio) for ratio in _RATIOS])
 
 
-def _on_background(image: tf.Tensor) -> tf.Tensor:
-    """RGB from RGB or RGBA."""
-
-    def blend() -> tf.Tensor:
-        levels = tf.cast(image, tf.float32)
-        return to_bytes((levels[..., :3] - BACKGROUND) * (levels[..., 3:] / 255) + BACKGROUND)
-
-    opaque = tf.reduce_min(image[..., 3:]) == 255
-    return tf.cond(opaque, lambda: image[..., :3], blend)
-
-
 def _png(content: tf.Tensor) -> tf.Tensor:
     # Asked for four channels, TensorFlow makes an opaque PNG of under 8 bits nearly transparent.
     return tf.cond(
         png_has_alpha(content),
-        lambda: _on_background(tf.io.decode_png(content, channels=4)),
+        lambda: tf.io.decode_png(content, channels=4),
         lambda: tf.io.decode_png(content, channels=3),
     )
 
@@ -58,21 +47,64 @@ def _upright(image: tf.Tensor, orientation: tf.Tensor) -> tf.Tensor:
     return tf.reverse(image, tf.where(flips)[:, 0])
 
 
-def decode(
-    content: tf.Tensor, header: Header, input_size: Size | None
-) -> tuple[tf.Tensor, tf.Tensor]:
-    """The uint8 image at the network's size, and the upright photo's height and width."""
+def fitted(shape: tf.Tensor, long_side: int) -> tf.Tensor:
+    """`fit_within` for a tensor of height and width."""
+    sides = tf.cast(shape, tf.float64)
+    scale = tf.minimum(long_side / tf.reduce_max(sides), 1)
+    return tf.maximum(tf.cast(sides * scale + 0.5, tf.int32), 1)
+
+
+def sampled(image: tf.Tensor, long_side: int) -> tf.Tensor:
+    """Single pixels of a [height, width, channels] image, within a long side."""
+    return tf.image.resize(image, fitted(tf.shape(image)[:2], long_side), "nearest")
+
+
+def _backdrop(image: tf.Tensor) -> tf.Tensor:
+    """`Photo.backdrop` of RGBA: dark if most of the outline is pale."""
+    small = tf.cast(sampled(image, photo._OUTLINE_SIDE), tf.int32)
+    visible = small[..., 3] > tf.reduce_max(small[..., 3]) // 2
+    around = tf.pad(visible, [[1, 1], [1, 1]], constant_values=True)
+    outline = visible & ~(
+        around[:-2, 1:-1] & around[2:, 1:-1] & around[1:-1, :-2] & around[1:-1, 2:]
+    )
+    pale = outline & (tf.reduce_min(small[..., :3], axis=-1) >= photo._PALE)
+    is_dark = 2 * tf.math.count_nonzero(pale) > tf.math.count_nonzero(outline)
+    return tf.cast(tf.where(is_dark, photo._DARK_BACKGROUND, BACKGROUND), tf.float32)
+
+
+def is_opaque(image: tf.Tensor) -> tf.Tensor:
+    """Whether RGB or RGBA hides nothing."""
+    return tf.reduce_min(image[..., 3:]) == 255
+
+
+def on_backdrop(image: tf.Tensor) -> tf.Tensor:
+    """RGB from RGB or RGBA, as `Photo.rgb` shows it."""
+
+    def blend() -> tf.Tensor:
+        levels, backdrop = tf.cast(image, tf.float32), _backdrop(image)
+        return to_bytes((levels[..., :3] - backdrop) * (levels[..., 3:] / 255) + backdrop)
+
+    shown = tf.cond(is_opaque(image), lambda: image[..., :3], blend)
+    return tf.ensure_shape(shown, [None, None, 3])
+
+
+def upright_shape(header: Header) -> tf.Tensor:
+    """The height and width that a viewer shows."""
     stored = tf.cast(tf.stack([header.height, header.width]), tf.int32)
-    sideways = header.orientation > 4
-    shape = tf.where(sideways, swapped(stored), stored)
-    wanted = network_shape(shape, input_size)
+    return tf.where(header.orientation > 4, swapped(stored), stored)
+
+
+def decode(content: tf.Tensor, header: Header, least: tf.Tensor) -> tf.Tensor:
+    """Upright uint8 RGB or RGBA. A JPEG may be reduced towards the height and width `least`."""
     image = tf.switch_case(
         tf.cast(header.format, tf.int32),
-        [
-            lambda: _jpeg(content, stored, tf.where(sideways, swapped(wanted), wanted)),
-            lambda: _png(content),
-        ],
-        lambda: _on_background(tf.io.decode_image(content, expand_animations=False)),
+        [lambda: _jpeg(content, upright_shape(header), least), lambda: _png(content)],
+        lambda: tf.io.decode_image(content, expand_animations=False),
     )
-    image = tf.ensure_shape(_upright(image, header.orientation), [None, None, 3])
-    return resize(image, wanted), shape
+    return _upright(tf.ensure_shape(image, [None] * 3), header.orientation)
+
+
+def network_input(content: tf.Tensor, header: Header, input_size: Size | None) -> tf.Tensor:
+    """The uint8 RGB image at the network's size."""
+    wanted = network_shape(upright_shape(header), input_size)
+    return resize(on_backdrop(decode(content, header, wanted)), wanted)

@@ -13,9 +13,18 @@ from PIL import Image
 from tensorflow.core.protobuf import saved_model_pb2
 from tensorflow_serving.apis import prediction_log_pb2
 
-from sos_tf.exporting.conversion import write_saved_model
-from sos_tf.exporting.drift import FLOAT_LIMIT, Reference, check_images, derived_outputs
-from sos_tf.exporting.signatures import saved_model_endpoints
+from sos_tf.errors import UsageError
+from sos_tf.exporting.conversion import Endpoint, write_saved_model
+from sos_tf.exporting.drift import (
+    FLOAT_LIMIT,
+    QUANTIZED_LIMIT,
+    Reference,
+    check_images,
+    derived_outputs,
+)
+from sos_tf.exporting.rewrites import fused, leaves, native_dilation, with_constants
+from sos_tf.exporting.serving import saved_model_endpoints
+from sos_tf.extras import native_chatter_hidden
 from sos_tf.images import encode
 from sos_tf.inference.remote import decode_reply
 from sos_tf.inference.runtime import Arrays
@@ -23,26 +32,49 @@ from sos_tf.inference.tensorflow_runtimes import KerasRuntime, SavedModelRuntime
 from sos_tf.locations import MODEL_INFO
 from sos_tf.outputs import SERVED_MAX_PIXELS
 
+# Constants save a read in each request, but each signature copies them. So larger layers keep
+# their variables.
+_CONSTANT_WEIGHTS = 100_000
+
 
 def export_saved_model(
     network: keras.Model,
     output_dir: Path,
     photos: Path | None = None,
     max_pixels: int = SERVED_MAX_PIXELS,
+    variant: str = "float32",
 ) -> Path:
-    """Builds the model aside, checks it on `photos`, and only then gives it a version number."""
+    """Builds the model aside, checks it on `photos`, and only then gives it a version number.
+
+    With the `variant` "bfloat16", the backbone's dense layers multiply in that type.
+    """
+    narrowed = _dense_layers(network) if variant == "bfloat16" else []
+    kept = [layer for layer in leaves(network) if layer not in narrowed]
+    large = [layer for layer in kept if layer.count_params() > _CONSTANT_WEIGHTS]
+    small = [layer for layer in kept if layer not in large]
     source = KerasRuntime(network)
     reference = Reference(source, check_images(photos, source.info))
     with tempfile.TemporaryDirectory() as folder:  # So a kill leaves nothing in `output_dir`.
         aside = Path(folder) / "model"
-        write_saved_model(network, saved_model_endpoints(network, source.info, max_pixels), aside)
+        with native_dilation(network), fused(network, narrowed):
+            endpoints = saved_model_endpoints(
+                with_constants(network, small), source.info, max_pixels
+            )
+            write_saved_model(large, endpoints, aside)
         extra = aside / "assets.extra"
         extra.mkdir()
         (extra / MODEL_INFO).write_text(source.info.to_json())
         (extra / "tensors.txt").write_text(_tensor_names(aside))
-        _write_warm_up(extra / "tf_serving_warmup_requests")
-        reference.check("saved_model", _Served(aside), FLOAT_LIMIT)
+        _write_warm_up(extra / "tf_serving_warmup_requests", endpoints)
+        reference.check("saved_model", _Served(aside), QUANTIZED_LIMIT if narrowed else FLOAT_LIMIT)
         return _publish(aside, output_dir)
+
+
+def _dense_layers(network: keras.Model) -> list[keras.Layer]:
+    layers = leaves(network.get_layer("backbone"))
+    if not (dense := [layer for layer in layers if isinstance(layer, keras.layers.Dense)]):
+        raise UsageError(f"bfloat16 speeds up a transformer backbone, which {network.name} lacks.")
+    return dense
 
 
 class _Served(SavedModelRuntime):
@@ -50,7 +82,8 @@ class _Served(SavedModelRuntime):
 
     def __call__(self, pixels: np.ndarray, threads: int) -> Arrays:
         png = encode(Image.fromarray(pixels), "PNG", compress_level=1)
-        reply = self.signatures["details"](image_bytes=tf.constant([png]))
+        with native_chatter_hidden():  # oneDNN notes each type that it leaves to TensorFlow.
+            reply = self.signatures["details"](image_bytes=tf.constant([png]))
         row = {name: x.numpy()[0] for name, x in reply.items()}
         if "boxes" in row:
             row["boxes"] = row["boxes"] / np.tile(pixels.shape[1::-1], 2)
@@ -71,20 +104,20 @@ def _tensor_names(folder: Path) -> str:
     )
 
 
-def _write_warm_up(file: Path) -> None:
+def _write_warm_up(file: Path, endpoints: dict[str, Endpoint]) -> None:
     """A request for each signature. They hold a drawn picture, never one of the user's photos."""
     picture = Image.radial_gradient("L").resize((96, 64)).convert("RGB")
-    encoded = [encode(picture, "JPEG"), encode(picture, "PNG")]
-    requests = {
-        "serving_default": ("image_bytes", encoded),
-        "details": ("image_bytes", encoded),
-        "pixels": ("image", np.asarray(picture)[None]),
+    inputs = {
+        "image_bytes": [encode(picture, "JPEG"), encode(picture, "PNG")],
+        "image": np.asarray(picture)[None],
     }
     with tf.io.TFRecordWriter(str(file)) as writer:
-        for signature, (name, values) in requests.items():
+        for signature, (_, (spec,)) in endpoints.items():
             log = prediction_log_pb2.PredictionLog()
             log.predict_log.request.model_spec.signature_name = signature
-            log.predict_log.request.inputs[name].CopyFrom(tf.make_tensor_proto(values))
+            log.predict_log.request.inputs[spec.name].CopyFrom(
+                tf.make_tensor_proto(inputs[spec.name])
+            )
             writer.write(log.SerializeToString())
 
 

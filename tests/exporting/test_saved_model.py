@@ -6,12 +6,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tensorflow as tf
-from PIL import Image
+from hypothesis import given, strategies
+from PIL import Image, ImageDraw, PngImagePlugin
 from tensorflow.core.protobuf import saved_model_pb2
 from tensorflow_serving.apis import prediction_log_pb2
 
 import sos_tf
-from sos_tf.exporting import decoding, drift, headers, saved_model
+from sos_tf.exporting import decoding, drift, headers, restoring, saved_model
 from sos_tf.images import Photo, encode
 from sos_tf.models.saved import load_network
 from tests.support import (
@@ -28,6 +29,7 @@ from tests.support import (
 )
 
 PICTURE = Image.open(COFFEE).resize((150, 100))
+UPRIGHT = decoded(oriented(PICTURE, 1)).info["exif"]
 BROKEN = [
     b"",
     b"text",
@@ -47,13 +49,34 @@ BROKEN += [
 
 @tf.function(input_signature=[tf.TensorSpec([], tf.string)], autograph=False)
 def graph_decode(content):
-    return decoding.decode(content, headers.read_header(content), (64, 48))
+    header = headers.read_header(content)
+    return decoding.network_input(content, header, (64, 48)), decoding.upright_shape(header)
+
+
+def with_xmp(format, text, **options):
+    xmp = b'<x:xmpmeta xmlns:x="adobe:ns:meta/">\xff<rdf:Description ' + text
+    if format != "PNG":
+        return encode(PICTURE, format, xmp=xmp, quality=95, **options)
+    chunks = PngImagePlugin.PngInfo()
+    chunks.add_itxt("XML:com.adobe.xmp", xmp.decode("latin-1"))
+    return encode(PICTURE, format, pnginfo=chunks, **options)
+
+
+def logo(colour):
+    image = Image.new("RGBA", (150, 100))
+    ImageDraw.Draw(image).ellipse((30, -20, 120, 80), colour)
+    return encode(image, "PNG")
 
 
 def files():
     for format in ("JPEG", "PNG", "WEBP"):
         for orientation in range(1, 9):
             yield oriented(PICTURE, orientation, format, "<>"[orientation % 2])
+        yield with_xmp(format, b'tiff:Orientation="6"/>')
+        yield with_xmp(format, b"><tiff:Orientation> 3</tiff:Orientation>")
+        yield with_xmp(format, b'tiff:Orientation="61"/>')
+        yield with_xmp(format, b"tiff:Orientation='8'/>", exif=UPRIGHT)  # EXIF outranks XMP.
+    yield from map(logo, ("white", "navy"))
     yield from (content for content, _ in modes(PICTURE).values())
     yield from (encode(PICTURE, format) for format in ("BMP", "WEBP"))
     yield from (encode(image, "PNG") for image in (PICTURE.convert("1"), PICTURE.quantize(4)))
@@ -88,14 +111,36 @@ def test_every_format_gives_one_answer(model, tiny_run, tiny_export, shapes):
 def test_bad_items_leave_the_batch_intact(model, tiny_run, tiny_export):
     loaded = tf.saved_model.load(str(tiny_export(model, "saved_model") / "1"))
     good = [CAT.read_bytes(), oriented(Image.open(COFFEE), 6)]
-    reply = loaded.signatures["serving_default"](tf.constant([*good, *BROKEN]))
-    assert reply["ok"].numpy().tolist() == [True] * 2 + [False] * len(BROKEN)
-    for row, expected in enumerate(sos_tf.load(tiny_run(model)).predict_many(good)):
+    good += [encode(PICTURE.rotate(40 * turn), "PNG") for turn in range(8)]  # Past one batch.
+    reply = loaded.signatures["serving_default"](tf.constant([*BROKEN, *good, b""]))
+    assert reply["ok"].numpy().tolist() == [False] * len(BROKEN) + [True] * len(good) + [False]
+    assert "count" not in reply or (reply["count"][0], reply["count"][-1]) == (-1, -1)
+    for few in (good[:0], BROKEN[:2]):
+        ok = loaded.signatures["serving_default"](tf.constant(few, tf.string))["ok"]
+        assert ok.numpy().tolist() == [False] * len(few)
+    predictions = sos_tf.load(tiny_run(model)).predict_many(good)
+    for row, expected in enumerate(predictions, len(BROKEN)):
         if expected.scores is not None:
             np.testing.assert_allclose(reply["scores"][row], expected.scores, atol=0.02)
         if expected.saliency is not None:
             served = np.asarray(decoded(reply["saliency_png_bytes"][row].numpy())) / 255
             assert difference(served, expected.saliency) < 0.005
+
+
+def test_counts_is_the_default_signature_less_its_map(tiny_export):
+    loaded = tf.saved_model.load(str(tiny_export("glance", "saved_model") / "1"))
+    photos = tf.constant([oriented(PICTURE, 6), b""])
+    whole, short = (loaded.signatures[name](photos) for name in ("serving_default", "counts"))
+    assert whole.keys() - short.keys() == {"saliency_png_bytes"}
+    for name, values in short.items():
+        np.testing.assert_array_equal(values, whole[name])
+
+
+@given(*[strategies.integers(1, 200)] * 4)
+def test_the_graph_resizes_maps_as_pillow_does(rows, columns, height, width):
+    plane = np.random.default_rng(rows).random((rows, columns), np.float32)
+    expected = Image.fromarray(plane).resize((width, height), Image.Resampling.BICUBIC)
+    np.testing.assert_allclose(restoring.resized(plane, [height, width]), expected, atol=1e-4)
 
 
 def test_bundled_keras_weights_are_the_bundled_tflites(glance_export, glance):
@@ -106,8 +151,7 @@ def test_bundled_keras_weights_are_the_bundled_tflites(glance_export, glance):
     assert difference(reply["saliency"][0], expected.saliency) < 0.01
     np.testing.assert_allclose(reply["boxes"][0, 0], expected.boxes[0][:4], atol=10)
     assert not reply["boxes"].numpy()[0, 1:].any()
-    weights = sum(4 * tf.size(v).numpy() for v in loaded.variables)
-    assert sum(path.stat().st_size for path in glance_export.rglob("*")) < 1.1 * weights
+    assert sum(path.stat().st_size for path in glance_export.rglob("*")) < 100e6  # Weights once.
 
 
 def test_ops_are_within_the_allow_list(glance_export, tiny_export):
@@ -129,13 +173,10 @@ def test_the_session_loader_runs_every_warm_up_request(model, tiny_export):
         ).as_numpy_iterator()
     )
     requests = [prediction_log_pb2.PredictionLog.FromString(r).predict_log.request for r in records]
-    assert {r.model_spec.signature_name for r in requests} == {
-        "serving_default",
-        "details",
-        "pixels",
-    }
     with tf.Graph().as_default(), tf.compat.v1.Session() as session:
         graph = tf.compat.v1.saved_model.load(session, ["serve"], str(folder))
+        public = {name for name in graph.signature_def if not name.startswith("__")}
+        assert {r.model_spec.signature_name for r in requests} == public
         for request in requests:
             signature = graph.signature_def[request.model_spec.signature_name]
             fed = {signature.inputs[k].name: tf.make_ndarray(x) for k, x in request.inputs.items()}
