@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 
 from sos_tf.errors import UsageError
+from sos_tf.extras import need_extra
 from sos_tf.images import MAX_PIXELS
 from sos_tf.inference import delta
 from sos_tf.inference.litert import LiteRuntime
@@ -23,10 +24,10 @@ def load(
     """Loads a model, by default the bundled `glance`.
 
     Args:
-        models: A bundled name, a run folder, a .keras or .tflite file, a SavedModel or a TF Serving
-            URL. Several act as one, such as a count model and a map model; each output comes from
-            the first that has it.
-        threads: Cores to use for .tflite files and for decoding. Default: all, up to 8.
+        models: A bundled name, a run folder, a .keras, .tflite or .onnx file, a SavedModel or a TF
+            Serving URL. Several act as one, such as a count model and a map model; each output
+            comes from the first that has it.
+        threads: Cores to use for .tflite and .onnx files and for decoding. Default: all, up to 8.
         max_pixels: Larger photos are refused before they are decoded.
         timeout: Seconds to wait for a server.
     """
@@ -57,21 +58,26 @@ def _runtime(name: str, threads: int | None, timeout: float) -> Runtime:
         return LiteRuntime(path.read_bytes(), name, threads)
     if path.suffix == delta.SUFFIX and path.is_file():
         return LiteRuntime(delta.rebuilt(path), name, threads)
+    if path.suffix == ".onnx" and path.is_file():
+        need_extra("onnx", "onnxruntime", f"The model {name}")
+        from sos_tf.inference.onnx_runtime import OnnxRuntime
+
+        return OnnxRuntime(path.read_bytes(), name, threads)
     is_saved_model = (path / "saved_model.pb").exists()
     is_keras = (path / RUN_FILE).exists() or (path.suffix == ".keras" and path.is_file())
     if not (is_saved_model or is_keras):
         raise UsageError(
             f"{name} is not a bundled model ({', '.join(bundled_models())}), a run folder, "
-            "a .keras or .tflite file, a SavedModel or a TF Serving URL."
+            "a .keras, .tflite or .onnx file, a SavedModel or a TF Serving URL."
         )
     return StoredRuntime(path)
 
 
 def _export_in(folder: Path) -> Path:
-    """The newest version or the one .tflite file in an export folder; otherwise the folder."""
+    """The newest version or the one model file in an export folder; otherwise the folder."""
     if (folder / RUN_FILE).exists():
         return folder
     if versions := [path for path in folder.iterdir() if path.name.isdecimal()]:
         return max(versions, key=lambda path: int(path.name))
-    files = list(folder.glob("*.tflite"))
+    files = list(folder.glob("*.tflite")) or list(folder.glob("*.onnx"))
     return files[0] if len(files) == 1 else folder

@@ -1,0 +1,50 @@
+"""Runs an .onnx file."""
+
+from typing import Any
+
+import numpy as np
+import onnxruntime
+
+from sos_tf.errors import DataError
+from sos_tf.inference import litert
+from sos_tf.inference.runtime import Arrays, default_threads
+from sos_tf.locations import MODEL_INFO
+from sos_tf.outputs import ModelInfo
+
+
+class _Session:
+    def __init__(self, content: bytes, threads: int) -> None:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads
+        self._session = onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
+        self.metadata: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
+
+    def __call__(self, image: np.ndarray) -> Arrays:
+        names = [output.name for output in self._session.get_outputs()]
+        return dict(zip(names, self._session.run(names, {"image": image}), strict=True))
+
+
+class _Sessions(litert.Interpreters):
+    """A session's threads, like an interpreter's, do not survive a fork."""
+
+    def _runner(self, threads: int) -> Any:
+        session = _Session(self._content, threads)
+        litert._RUNNERS.add(session)
+        self.metadata = session.metadata
+        return session
+
+
+class OnnxRuntime:
+    """Runs a file that `sos-tf export` wrote."""
+
+    def __init__(self, content: bytes, name: str = "The model", threads: int | None = None) -> None:
+        try:
+            self._sessions = _Sessions(content, threads or default_threads())
+            description = self._sessions.metadata[MODEL_INFO]
+        except Exception as error:  # ONNX Runtime's errors share no other base.
+            raise DataError(f"{name} is damaged, or was not made by `sos-tf export`.") from error
+        self.info = ModelInfo.from_json(description)
+
+    def __call__(self, pixels: np.ndarray, threads: int) -> Arrays:
+        outputs = self._sessions.run(pixels, threads)
+        return {name: outputs[name][0] for name in self.info.outputs}
