@@ -77,11 +77,12 @@ def _items(folder: Path, children: dict[str, Path]) -> list[Item]:
         return split_by_name(with_masks(_photos(subfolders["images"]), masks))
     if {"jpegimages", "annotations"} <= subfolders.keys() and not coco.coco_files(folder):
         return read_voc(subfolders["jpegimages"], subfolders["annotations"])
-    if config := yolo.yolo_config(children):
+    by_count = not _COUNTS.isdisjoint(subfolders)
+    if not by_count and (config := yolo.yolo_config(children)):
         return yolo.read_yolo(config)
     if any(map(_is_labelled, splits.values())):
         return _in_splits(children, splits)
-    if not _COUNTS.isdisjoint(subfolders):
+    if by_count:
         return [_counted(item) for item in _photos(folder)]
     if files := coco.coco_files(folder):
         return coco.read_coco(files)

@@ -15,6 +15,7 @@ from sos_tf.images import Photo, Size, read_mask
 from sos_tf.objects import Objects
 
 LABELS = ("count", "mask", "objects")
+CORNERS = ("xmin", "ymin", "xmax", "ymax")
 
 
 @dataclasses.dataclass(frozen=True)

@@ -11,13 +11,12 @@ import numpy as np
 
 from sos_tf.data import paths
 from sos_tf.data.annotations import annotated
-from sos_tf.data.items import Annotation, Item, box_fault, size_of, some
+from sos_tf.data.items import CORNERS, Annotation, Item, box_fault, size_of, some
 from sos_tf.data.mask_files import with_ids
 from sos_tf.data.splits import SPLITS, split_by_name
 from sos_tf.data.spreadsheets import parse_count, read_rows, read_text
 from sos_tf.errors import DataError
 
-_CORNERS = ("xmin", "ymin", "xmax", "ymax")
 _Row = dict[str, str]
 _log = logging.getLogger(__name__)
 
@@ -109,9 +108,9 @@ def _boxes(item: Item, place: str, row: _Row) -> Iterator[Annotation]:
         return
     for box in boxes:
         try:
-            corners = [float(box[name]) for name in _CORNERS]
+            corners = [float(box[name]) for name in CORNERS]
         except (KeyError, TypeError, ValueError) as error:
-            raise DataError(f"{place}: a box needs numbers for {', '.join(_CORNERS)}.") from error
+            raise DataError(f"{place}: a box needs numbers for {', '.join(CORNERS)}.") from error
         if fault := box_fault(corners, size):
             raise DataError(f"{place}: {fault}.")
         yield Annotation(tuple(np.divide(corners, size * 2).tolist()), str(box.get("category", "")))

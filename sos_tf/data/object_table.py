@@ -7,13 +7,12 @@ import re
 from pathlib import Path
 
 from sos_tf.data.annotations import with_count
-from sos_tf.data.items import Item, box_fault, size_of
+from sos_tf.data.items import CORNERS, Item, box_fault, size_of
 from sos_tf.data.paths import find_photo
 from sos_tf.data.spreadsheets import read_rows
 from sos_tf.errors import DataError
 from sos_tf.objects import Objects
 
-_CORNERS = ("xmin", "ymin", "xmax", "ymax")
 # A spreadsheet saves a tick box as TRUE or FALSE in its own language.
 _YES = re.compile(r"y|yes|t|true|wahr|vrai|verdadero|vero|waar|1([.,]0+)?|x|[✓✔☑]")
 _NO = re.compile(r"|-|n|no|unknown|f|false|falsch|faux|falso|onwaar|0([.,]0+)?")
@@ -25,8 +24,8 @@ def with_objects(items: list[Item], file: Path) -> list[Item]:
 
     Where there is no other label, the count follows from the boxes.
     """
-    rows = list(read_rows(file, ("image", *_CORNERS)))
-    marks = _decimal_marks([row[name] for _, row in rows for name in _CORNERS])
+    rows = list(read_rows(file, ("image", *CORNERS)))
+    marks = _decimal_marks([row[name] for _, row in rows for name in CORNERS])
     counts = {item.image: item.count for item in items}
     found: dict[object, dict[tuple[float, ...], str]] = collections.defaultdict(dict)
     size = functools.cache(size_of)
@@ -41,7 +40,7 @@ def with_objects(items: list[Item], file: Path) -> list[Item]:
         if counts.get(path) == 0:
             raise DataError(f"{place}: {row['image']} has a salient box, but its count is 0.")
         if sides := size(path):
-            box = tuple(_number(place, row[name], marks, max(sides)) for name in _CORNERS)
+            box = tuple(_number(place, row[name], marks, max(sides)) for name in CORNERS)
             if fault := box_fault(box, sides):
                 raise DataError(f"{place}: {fault}.")
             found[path][box] = row.get("category", "")

@@ -3,7 +3,7 @@
 from pathlib import Path
 from xml.etree import ElementTree
 
-from sos_tf.data.items import Item, box_fault, size_of
+from sos_tf.data.items import CORNERS, Item, box_fault, size_of
 from sos_tf.errors import DataError
 from sos_tf.files import walk_photos
 from sos_tf.objects import Objects
@@ -36,6 +36,5 @@ def _is_difficult(element: ElementTree.Element) -> bool:
 
 
 def _box(element: ElementTree.Element) -> tuple[float, ...]:
-    corners = ("xmin", "ymin", "xmax", "ymax")
-    xmin, ymin, xmax, ymax = (float(element.findtext(f"bndbox/{name}", "")) for name in corners)
+    xmin, ymin, xmax, ymax = (float(element.findtext(f"bndbox/{name}", "")) for name in CORNERS)
     return xmin - 1, ymin - 1, xmax, ymax  # VOC counts from 1 and includes both ends.

@@ -62,8 +62,10 @@ def read_yolo_folder(folder: Path, children: dict[str, Path]) -> list[Item]:
 
 def is_yolo_folder(children: dict[str, Path]) -> bool:
     """Whether `read_yolo_folder` applies."""
-    has_labels = {"images", "labels"} <= children.keys() and any(children["labels"].rglob("*.txt"))
-    return has_labels or any(name in children for name in _NAME_LISTS)
+    if {"images", "labels"} <= children.keys():
+        return any(children["labels"].rglob("*.txt"))
+    texts = {name for name in children if name.endswith(".txt")} - set(_NAME_LISTS)
+    return bool(texts) and any(name in children for name in _NAME_LISTS)
 
 
 def _lines(file: Path) -> list[str]:

@@ -90,7 +90,7 @@ def test_pycocotools_and_supervision_load_what_is_written(predict, glance):
         return next(found for path, found in dataset.annotations.items() if "jaguars" in path)
 
     load = sv.DetectionDataset
-    from_coco = jaguars(load.from_coco("photos", "coco.json"))
+    from_coco = jaguars(load.from_coco("photos", "coco.json", mask_rasterizer="pycocotools"))
     from_yolo, from_boxes = (
         jaguars(load.from_yolo(f"{x}/images", f"{x}/labels", f"{x}/data.yaml"))
         for x in ("out", "boxes")
@@ -116,6 +116,17 @@ def test_a_table_that_a_spreadsheet_corrected_and_saved(predict):
     shutil.move("photos", "moved")
     cat, _, jaguars = list_dataset(Path("moved"))
     assert (len(cat.objects), jaguars.count, jaguars.objects) == (1, 3, None)
+
+
+def test_evaluate_counts_only_the_categories_asked_for(cli, predict):
+    predict("--save=yolo_boxes", "--output_dir=out")
+    Path("out/data.yaml").write_text("train: images\nnames: [cat, weed]")
+    Path("out/labels/grass.txt").write_text("1 0.5 0.5 0.2 0.2")
+    every, cats = (
+        json.loads(cli("evaluate", "--dataset=out", "--format=json", *flags)[1])["counts"]
+        for flags in ([], ["--categories=Cat"])
+    )
+    assert (every["accuracy"], cats["accuracy"]) == (pytest.approx(2 / 3), 1)
 
 
 def test_a_coco_count_gives_way_to_corrected_objects(predict):

@@ -96,6 +96,14 @@ def test_a_folder_of_scenes_may_hold_one_of_trains(tmp_path):
     assert [item.name for item in list_folder(tmp_path)] == ["beach/b.jpg", "train/a.jpg"]
 
 
+def test_other_tools_files_do_not_change_what_a_folder_is(tmp_path):
+    write_photo(tmp_path / "1" / "a.jpg")
+    for name in ("data.yaml", "1/classes.txt"):
+        (tmp_path / name).write_text("names: [dog]")
+    assert [item.count for item in list_folder(tmp_path)] == [1]
+    assert [item.labels for item in list_folder(tmp_path / "1")] == [()]
+
+
 def test_splits_within_images(tmp_path):
     for name in ("images/train/a.jpg", "images/val/a.jpg", "masks/train/a.png", "masks/val/a.png"):
         write_photo(tmp_path / name)

@@ -60,9 +60,10 @@ def check(pets, empty):
             "train",
         ),
         ("images", "labels", {"classes.txt": "dog\nno\n", "notes.json": "{}"}, "train"),
+        (".", ".", {"classes.txt": "dog\nno\n"}, "train"),
         ("images", "labels", {"data.yaml": "train: images\nval: images\n" + NAMES}, "train"),
     ],
-    ids=["roboflow", "ultralytics", "cvat", "cvat darknet", "label studio", "one split"],
+    ids=["roboflow", "ultralytics", "cvat", "cvat darknet", "label studio", "flat", "one split"],
 )
 def test_each_tools_export_gives_the_same_labels(tmp_path, photos, labels, files, split):
     items = lay_out(tmp_path, photos, labels, files)
