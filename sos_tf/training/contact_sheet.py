@@ -18,7 +18,9 @@ _PLAIN = pipeline.View(SIDE)
 def composites(recipe: Recipe, number: int, view: pipeline.View = _PLAIN) -> tf.data.Dataset:
     """A recipe's composites, whole by default. Only its --masks and --backgrounds are read."""
     sources = Sources(
-        dataclasses.replace(recipe, dataset=recipe.masks or recipe.dataset, boxes="", unlabelled="")
+        dataclasses.replace(
+            recipe, dataset=recipe.masks or recipe.dataset, categories="", boxes="", unlabelled=""
+        )
     )
     name, rng = "composites", np.random.default_rng(recipe.seed)
     rows = sampling.plan({name: 1}, {name: sources.weights(name)}, number, rng)

@@ -55,6 +55,7 @@ class Recipe:
     freeze: str = _flag("", 'Train no layer up to this one of the backbone; "backbone" for all.')
 
     dataset: str = _flag("shapes", "The labelled photos to learn from.")
+    categories: str = _flag("", "NAME,...: only these kinds of object count in --dataset.")
     masks: str = _flag("", "Photos with masks: a source, and the cut-outs of composites.")
     backgrounds: str = _flag("", "Scenes with no object: a source, and composites' backgrounds.")
     boxes: str = _flag("", "A VOC-style folder: a source of counts and salient boxes, by rule.")

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from typing import Any
 
 import keras
 import numpy as np
@@ -10,6 +11,7 @@ import tensorflow as tf
 from sos_tf.training.feed import Feed
 from sos_tf.training.run_folder import RunFolder
 from sos_tf.training.step import Stepper
+from sos_tf.training.summary import scalars
 from sos_tf.training.synthetic_feed import SyntheticFeed
 from sos_tf.training.tasks import Task, Validation
 from sos_tf.training.tasks.base import Results
@@ -33,6 +35,11 @@ class Recorder:
         self._forward = tf.function(stepper.forward, reduce_retracing=True, autograph=False)
         self._events = tf.summary.create_file_writer(str(folder.path / "tensorboard"))
         self.kept_step, self._best = folder.progress()
+        self._before: dict[str, Any] | None = None
+
+    def validate_start(self) -> None:
+        """Scores the starting model, to compare with. Call it before `restore`."""
+        self._before = self._validation(0).figures
 
     def restore(self) -> int:
         """Loads the last checkpoint, if any, and returns its step."""
@@ -48,26 +55,29 @@ class Recorder:
 
     def validate(self, step: int, may_be_best: bool) -> None:
         """Scores the held-out photos, and saves the model if it is the best so far."""
-        result = self._validation()
-        scalars = {name: x for name, x in result.figures.items() if isinstance(x, float)}
-        self.record("validation", scalars, step)
-        figures = ", ".join(f"{name} {value:.3f}" for name, value in scalars.items())
-        pace = self._stepper.pace
-        self.record("pace", pace._asdict(), step)
-        timed = f"; {pace}" if pace.examples_a_second else ""
-        _log.info("Step %d: %s%s", step, figures or "no photos to validate on", timed)
+        result = self._validation(step)
         score = self._task.score(result.figures)
         if may_be_best and score >= self._best:
             self._best = score
             self._twin.set_weights(self._stepper.network.get_weights())
             if result.calibrate:
                 result.calibrate(self._twin)
-            self._folder.save_best(self._twin, {"step": step} | result.figures)
+            report = {"step": step, "photos": result.photos} | result.figures
+            if self._before:
+                improved = score > self._task.score(self._before)
+                report |= {"before": scalars(self._before), "improved": improved}
+            self._folder.save_best(self._twin, report)
 
-    def _validation(self) -> Validation:
-        if self._feed.validation is None:
-            return Validation({})
-        return self._task.validate(self._results(self._feed.validation))
+    def _validation(self, step: int) -> Validation:
+        batches, pace = self._feed.validation, self._stepper.pace
+        result = Validation({}) if batches is None else self._task.validate(self._results(batches))
+        self.record("validation", scalars(result.figures), step)
+        figures = ", ".join(f"{name} {x:.3f}" for name, x in scalars(result.figures).items())
+        if pace.examples_a_second:
+            self.record("pace", pace._asdict(), step)
+        timed = f"; {pace}" if pace.examples_a_second else ""
+        _log.info("Step %d: %s%s", step, figures or "no photos to validate on", timed)
+        return result
 
     def _results(self, batches: tf.data.Dataset) -> Results:
         for batch in batches:
@@ -78,8 +88,8 @@ class Recorder:
             for i in range(len(labels["image"])):
                 yield {k: x[i] for k, x in outputs.items()}, {k: x[i] for k, x in labels.items()}
 
-    def record(self, group: str, scalars: dict[str, float], step: int) -> None:
+    def record(self, group: str, figures: dict[str, float], step: int) -> None:
         """Writes figures for TensorBoard."""
         with self._events.as_default():
-            for name, value in scalars.items():
+            for name, value in figures.items():
                 tf.summary.scalar(f"{group}/{name}", value, step=step)

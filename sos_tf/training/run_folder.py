@@ -25,6 +25,7 @@ class RunFolder:
         """Checks that the folder is new or holds this very recipe. Writes nothing yet."""
         self.path = Path(recipe.workdir)
         self._checkpoint = self.path / "checkpoint.npz"
+        self._report = self.path / "validation.json"
         self._description = self.path / RUN_FILE
         self._recipe = recipe
         self._stored: dict[str, Any] = {}
@@ -78,7 +79,11 @@ class RunFolder:
         """Replaces the best model and its validation figures."""
         with replacing(self.path / RUN_MODEL) as aside:
             network.save(aside)
-        write_whole(self.path / "validation.json", as_json(report).encode())
+        write_whole(self._report, as_json(report).encode())
+
+    def best_report(self) -> dict[str, Any]:
+        """The best model's step and validation figures."""
+        return json.loads(self._report.read_text())
 
     def clear_features(self) -> None:
         """Removes the cached features, which a finished run no longer needs."""

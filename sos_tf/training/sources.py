@@ -39,7 +39,10 @@ class Sources:
             for flag in ("dataset", "masks", "backgrounds", "boxes", "unlabelled")
             if (name := getattr(recipe, flag))
         }
-        if all(r.count is None and r.blobs is None for r in self._sets.get("dataset", [])):
+        if all(
+            r.count is None and r.blobs is None and not r.objects
+            for r in self._sets.get("dataset", [])
+        ):
             raise unlabelled(recipe.dataset)
         self._held_out: dict[str, list[Record]] = {
             f: self._validation(f) for f in ("dataset", "masks") if f in self._sets
@@ -88,7 +91,9 @@ class Sources:
 
     def _records(self, flag: str, name: str) -> list[Record]:
         limit = _MAX_BACKGROUNDS if flag == "backgrounds" else None
-        records = list_records(catalog.prepare(name), limit)
+        names = self._recipe.categories.split(",") if flag == "dataset" else []
+        categories = [category.strip() for category in names if category.strip()]
+        records = list_records(catalog.prepare(name, categories), limit)
         kept = [r for r in records if r.split == "test" or photo_key(r.name) not in self._excluded]
         excluded = f", after excluding {len(records) - len(kept)}" if self._excluded else ""
         _log.info("--%s: %d photos%s", flag, len(kept), excluded)

@@ -22,6 +22,7 @@ from sos_tf.training.run_folder import RunFolder
 from sos_tf.training.sources import Sources
 from sos_tf.training.start import starting_network
 from sos_tf.training.step import Stepper
+from sos_tf.training.summary import log_result
 from sos_tf.training.synthetic_feed import SyntheticFeed
 from sos_tf.training.tasks import SyntheticTask, Task, task_of
 
@@ -38,10 +39,13 @@ def train(recipe: Recipe) -> Path:
         if folder:
             folder.claim(feed.fingerprint)
             recorder = Recorder(folder, task, feed, stepper, network)
+            if recipe.init and recorder.kept_step < recipe.steps:
+                recorder.validate_start()
         with logging_redirect_tqdm([logging.getLogger("sos_tf")]):
             Loop(recipe, feed, stepper, recorder).run(cluster)
     if folder:
         folder.clear_features()
+        log_result(folder.best_report())
     return Path(recipe.workdir) / RUN_MODEL
 
 

@@ -9,6 +9,7 @@ from scipy import special
 
 from sos_tf.evaluation.counts import count_metrics
 from sos_tf.models.layers import Tensors
+from sos_tf.training.summary import FEW_PHOTOS
 from sos_tf.training.tasks import calibration
 from sos_tf.training.tasks.base import Results, Task, Validation
 from sos_tf.training.tasks.losses import count_loss
@@ -30,7 +31,11 @@ def validate_counts(
     called, figures = scores.argmax(axis=1), dict[str, Any]()
     if exact.any():
         metrics = count_metrics(scores[exact], allowed[exact].argmax(axis=1), resamples=200)
-        figures |= {k: metrics[k] for k in ("mean_ap", "mean_ap_interval", "ap", "recall")}
+        figures |= {k: metrics[k] for k in ("mean_ap", "ap", "recall")}
+        low, high = metrics["mean_ap_interval"]
+        # Resampling a few photos, or photos with no mistake among them, shows no uncertainty.
+        if exact.sum() >= FEW_PHOTOS and low < high:
+            figures["mean_ap_interval"] = [low, high]
     if not exact.all():
         figures["called_empty"] = float(np.mean(called[~exact] == 0))
     return Validation(figures, {"counts": int(exact.sum())}, fold_in), called
@@ -39,7 +44,7 @@ def validate_counts(
 class Counting(Task):
     """Cross-entropy on `count_logits`. The best step has the highest mAP."""
 
-    labels = ("counts",)
+    labels = ("counts", "boxes")  # A count follows from boxes.
 
     def losses(self, outputs: Tensors, batch: Tensors) -> Tensors:
         return {"count": count_loss(outputs["count_logits"], batch["counts"])}
