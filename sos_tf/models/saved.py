@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import keras
+import numpy as np
 
 from sos_tf.errors import DataError, UsageError
 from sos_tf.locations import BUNDLED, RUN_FILE, RUN_MODEL, bundled_models
@@ -11,16 +12,30 @@ from sos_tf.models.networks import PRESETS, Architecture
 
 def bundled_part(network: keras.Model) -> keras.Model:
     """What the package keeps in float32: all but a backbone that the hub has as it is."""
-    return network.get_layer("heads") if PRESETS[network.name].hub_backbone else network
+    if not PRESETS[network.name].hub_backbone:
+        return network
+    own, published = (
+        x.get_layer("backbone").get_weights() for x in (network, load_network(network.name))
+    )
+    if len(own) != len(published) or not all(
+        a.shape == b.shape and np.allclose(a, b, atol=1e-5)
+        for a, b in zip(own, published, strict=True)
+    ):
+        raise UsageError(
+            f"This {network.name} has a backbone of its own, and the package would keep only its "
+            "heads. Use `sos-tf export`, or turn hub_backbone off in its preset."
+        )
+    return network.get_layer("heads")
 
 
 def load_network(name: str) -> keras.Model:
     """The network of a bundled model, a run folder or a .keras file."""
     if name in bundled_models():
         architecture = Architecture.of(name)
-        network = architecture.build()
-        if (part := bundled_part(network)) is not network:
+        network = part = architecture.build()
+        if PRESETS[name].hub_backbone:
             architecture.load_pretrained(network)
+            part = network.get_layer("heads")
         part.load_weights(BUNDLED / f"{name}.weights.h5")
         return network
     path = Path(name).expanduser()

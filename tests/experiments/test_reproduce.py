@@ -95,10 +95,13 @@ def test_the_subitizing_tables_are_printed_and_resumed(cli, counted, voc, tiny_r
 
 def test_the_saliency_tables_are_printed(cli, shapes, tmp_path):
     places = [f"--workdir={tmp_path}", f"--test_maps={shapes}"]
-    status, out, log = cli("reproduce", "table_ii", "table_iii", *SMALL, *places)
+    learning = ["--steps=20", "--accumulate=1", "--learning_rate=0.005", "--validation_size=2"]
+    status, out, log = cli("reproduce", "table_ii", "table_iii", *SMALL, *learning, *places)
     assert (status, log.count("Running fcn with")) == (0, 1)
     assert cells(out, f"{shapes.name} | Ours")[:3] != cells(out, f"{shapes.name} | CM-A")[:3]
-    assert float(cells(out, shapes.name)[0]) > 0
+    auc, max_f, _ = map(float, cells(out, shapes.name)[:3])
+    assert auc > 0.9  # A map that has learned nothing gets 0.5.
+    assert max_f > 0.4
     assert (tmp_path / "table_ii.png").exists()
 
 

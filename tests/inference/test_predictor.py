@@ -1,3 +1,4 @@
+import csv
 import itertools
 import weakref
 from concurrent.futures import ThreadPoolExecutor
@@ -76,13 +77,24 @@ def test_a_large_jpeg_agrees_with_its_small_copy(glance):
     )
 
 
-def test_count_map_and_boxes_agree_on_real_photos(glance, real_counts):
-    paths = list(real_counts)[::15]
-    predictions = list(glance.predict_many(paths))
-    assert (
-        np.mean([p.count == real_counts[path] for p, path in zip(predictions, paths, strict=True)])
-        > 0.8
-    )
+@pytest.fixture(scope="module")
+def unseen(real_data):
+    """Twelve photos of each count from the SOS subset's test split, which no model trained on."""
+    folder = real_data / "data" / "sos"
+    with (folder / "labels.csv").open() as file:
+        rows = [row for row in csv.DictReader(file) if row["split"] == "test"]
+    groups = ([row for row in rows if int(row["count"][0]) == count][:12] for count in range(5))
+    return {folder / row["image"]: count for count, group in enumerate(groups) for row in group}
+
+
+def accuracy(predictions, counts):
+    """Any constant answer gets 0.2."""
+    return np.mean([p.count == counts[Path(p.path)] for p in predictions])
+
+
+def test_count_map_and_boxes_agree_on_real_photos(glance, unseen):
+    predictions = list(glance.predict_many(unseen))
+    assert accuracy(predictions, unseen) > 0.75
     for p in predictions:
         assert p.mask.any() == bool(p.boxes) == (p.count > 0)
         assert p.count == 4 or len(p.boxes) <= p.count
@@ -140,10 +152,15 @@ def test_maps_are_restored_as_pillow_would(rows, columns, height, width):
     assert np.abs(restored(small, (width, height)) - np.clip(expected, 0, 1)).max() < 1e-5
 
 
-def test_the_phone_model_counts_and_locates(real_counts, glance):
-    mobile, paths = sos_tf.load("glance_mobile"), list(real_counts)[::15]
+def test_the_phone_model_counts_and_locates(unseen, glance):
+    mobile, paths = sos_tf.load("glance_mobile"), list(unseen)
     pairs = list(zip(mobile.predict_many(paths), glance.predict_many(paths), strict=True))
     assert mobile.outputs == glance.outputs - {"embedding"}
-    assert np.mean([p.count == real_counts[Path(p.path)] for p, _ in pairs]) > 0.8
-    assert np.mean([difference(p.saliency, taught.saliency) for p, taught in pairs]) < 0.06
+    print(
+        "ACC",
+        accuracy([p for p, _ in pairs], unseen),
+        np.mean([difference(p.saliency, t.saliency) for p, t in pairs]),
+    )
+    assert accuracy([p for p, _ in pairs], unseen) > 0.65
+    assert np.mean([difference(p.saliency, teacher.saliency) for p, teacher in pairs]) < 0.06
     assert all(bool(p.boxes) == (p.count > 0) for p, _ in pairs)

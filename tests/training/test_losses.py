@@ -62,3 +62,19 @@ def test_calibration_recovers_an_ignored_count():
     scale, biases = calibration.fit(logits, np.eye(5)[counts])
     assert np.mean(logits[counts == 3].argmax(axis=1) == 3) < 0.1
     assert np.mean((scale * logits + biases)[counts == 3].argmax(axis=1) == 3) > 0.8
+
+
+def test_boxes_want_a_dark_map_outside_and_something_on_each_line_inside():
+    boxes = np.float32([[[0.25, 0, 0.75, 0.5], [0, 0, 0, 0]]])  # Rows 0 to 3, columns 2 to 5.
+    filled = np.full((1, 8, 8), -20, np.float32)
+    filled[:, :4, 2:6] = 20
+
+    def loss(rows, columns, logit):
+        logits = filled.copy()
+        logits[:, rows, columns] = logit
+        return float(losses.map_within_boxes(logits, boxes)[0])
+
+    assert loss(1, 3, -20) == pytest.approx(0, abs=1e-6)  # A hole costs nothing.
+    assert loss(6, 3, 20) == pytest.approx(20 / 64)  # One of 64 pixels, outside.
+    assert loss(2, slice(None), -20) == pytest.approx(0.25 * 20 / 8)  # One of eight rows.
+    assert loss(slice(None), slice(2, 4), -20) == pytest.approx(0.25 * 2 * 20 / 8)

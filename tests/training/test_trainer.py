@@ -3,12 +3,14 @@ import re
 import subprocess
 import sys
 import time
+from itertools import compress
 
 import numpy as np
 import pytest
 import tensorflow as tf
 from absl import flags
 
+import sos_tf
 from sos_tf.cli.recipes import parse_recipe
 from sos_tf.errors import DataError, UsageError
 from sos_tf.models.networks import PRESETS, Architecture
@@ -93,8 +95,14 @@ def test_heads_train_from_cached_features(cli, tiny_run, tmp_path):
     start = tiny_run("glance")
     cached = ["--freeze=backbone", "--cached_examples=48", f"--init={start}", "--steps=10"]
     more = ["--mix=dataset:5,blanks:1", "--learning_rate=1e-4", f"--workdir={tmp_path}"]
-    assert cli("train", *TINY["glance"], *cached, *more)[0] == 0
-    assert json.loads((tmp_path / "validation.json").read_text())["max_f"] > 0.7
+    status, _, log = cli("train", *TINY["glance"], *cached, *more)
+    started, tuned = (json.loads((x / "validation.json").read_text()) for x in (start, tmp_path))
+    before, after = tuned["before"]["max_f"], tuned["max_f"]
+    assert (status, after > 0.7) == (0, True)
+    assert before == pytest.approx(started["max_f"], abs=0.01)
+    assert f"max_f: {before:.3f} before, {after:.3f} at step 10" in log
+    assert "Too few validation photos to trust these figures: 16 with masks, 20 with counts" in log
+    assert "mean_ap_interval" not in tuned
     assert not (tmp_path / "features").exists()
 
 
@@ -212,12 +220,17 @@ def test_no_source_holds_an_excluded_or_held_out_photo(tmp_path):
         assert all(name.startswith("train") for name in names)
 
 
-def test_a_count_model_vets_cutouts(tiny_run):
-    recipe = {"masks": "shapes", "filter_model": str(tiny_run("inception_v1"))}
-    every = Sources(Recipe(**recipe, filter_score=0)).samples("composites")
-    assert len(every) == len(Sources(Recipe(masks="shapes")).samples("composites"))
+def test_a_count_model_keeps_the_cutouts_that_it_is_sure_of(tiny_run):
+    sets, model = {"masks": "shapes"}, str(tiny_run("inception_v1"))
+    records = [sample.record for sample in Sources(Recipe(**sets)).samples("composites")]
+    found = sos_tf.load(model).predict_many(record.image() for record in records)
+    scores = np.array([prediction.scores[1] for prediction in found])
+    least = float(np.mean(np.sort(scores)[9:11]))
+    vetted = Sources(Recipe(**sets, filter_model=model, filter_score=least)).samples("composites")
+    assert [s.record.name for s in vetted] == [r.name for r in compress(records, scores > least)]
+    assert len(vetted) == len(records) - 10
     with pytest.raises(DataError, match="no photos"):
-        Sources(Recipe(**recipe, filter_score=1)).samples("composites")
+        Sources(Recipe(**sets, filter_model=model, filter_score=1)).samples("composites")
 
 
 def parse(*arguments):
