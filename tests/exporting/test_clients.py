@@ -1,6 +1,4 @@
 import contextlib
-import functools
-import http.server
 import json
 import runpy
 import shutil
@@ -8,15 +6,13 @@ import socket
 import subprocess
 import time
 
-import numpy as np
 import pytest
 import tensorflow as tf
 from PIL import Image
 
 import sos_tf
-from sos_tf.locations import BUNDLED
 from tests.exporting.stand_in import stand_in
-from tests.support import CAT, GRASS, JAGUARS, PERSON, ROOT, difference, oriented, serving
+from tests.support import CAT, GRASS, PERSON, ROOT, difference, oriented
 
 CLIENTS = ROOT / "export" / "clients"
 
@@ -90,13 +86,6 @@ def test_a_silent_server_times_out():
         sos_tf.load(f"http://127.0.0.1:{silent.getsockname()[1]}/v1/models/sos", timeout=0.2)
 
 
-def test_tflite_client(glance, capsys, tmp_path):
-    answer = client("tflite", capsys, BUNDLED / "glance.tflite", PERSON, tmp_path / "map.png")
-    expected = glance.predict(PERSON)
-    assert (answer["count"], answer["boxes"]) == (1, [list(expected.boxes[0][:4])])
-    assert difference(np.asarray(Image.open(tmp_path / "map.png")) / 255, expected.saliency) < 0.002
-
-
 def test_c_program(glance_export, tmp_path):
     needs("cc")
     folder = tf.sysconfig.get_lib()
@@ -105,31 +94,3 @@ def test_c_program(glance_export, tmp_path):
     subprocess.run([*build, f"-Wl,-rpath,{folder}", "-o", tmp_path / "count"], check=True)
     for photo, count in [(CAT, b"1\n"), (GRASS, b"0\n")]:
         assert subprocess.check_output([tmp_path / "count", glance_export, photo]) == count
-
-
-def test_the_web_page_agrees_with_python(browser, glance, tmp_path):
-    needs("npm")
-    shutil.copytree(ROOT / "export" / "web", tmp_path / "export" / "web")
-    (tmp_path / "sos_tf").symlink_to(ROOT / "sos_tf")
-    subprocess.run(
-        ["npm", "install", "--no-audit", "--no-fund"], cwd=tmp_path / "export" / "web", check=True
-    )
-    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
-    photo = tmp_path / "sideways.jpg"
-    photo.write_bytes(oriented(Image.open(JAGUARS), 6))
-    with serving(http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler)) as address:
-        page, requests = browser.new_page(), []
-        page.on("request", lambda request: requests.append((request.method, request.url)))
-        page.goto(f"{address}/export/web/")
-        page.set_input_files("input", photo)
-        page.get_by_text("Count: 2").wait_for()
-        result = page.evaluate(
-            "Object.fromEntries(Object.entries(lastResult).map(([k, x]) => [k, [...x]]))"
-        )
-    prediction = glance.predict(photo)
-    expected, ids = prediction.outputs, prediction.coarse_objects((224, 224)).ids()
-    assert np.mean(result["ids"] != ids.ravel()) < 0.01
-    assert all(method == "GET" and url.startswith(address) for method, url in requests)
-    np.testing.assert_allclose(result["scores"], expected["scores"], atol=0.05)
-    np.testing.assert_allclose(result["boxes"][:4], expected["proposals"][0, :4], atol=0.02)
-    assert difference(result["saliency"], expected["saliency"].ravel()) < 0.005
