@@ -1,10 +1,10 @@
 """Whole processes over one photo and over a folder, through each interface."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from benchmarks.interfaces import INTERFACES, PEER, Exports
+from benchmarks.interfaces import INTERFACES, Exports
 from benchmarks.material import SIZES, Material
 from benchmarks.timing import SOS_TF, figure, process, row, table
 
@@ -26,12 +26,15 @@ def _command(file: Path, folder: Path) -> tuple[str, str]:
     return f"{one.seconds:.2f} ({one.megabytes} MB)", f"{figure(rate)} ({whole.megabytes} MB)"
 
 
-def report(models: Sequence[Exports], peer_file: Path, material: Material, photos: int) -> None:
+def report(
+    models: Sequence[Exports], peers: Mapping[str, Path], material: Material, photos: int
+) -> None:
     """The command and the Python loop stop at the count and boxes; the others make the map too."""
     few = [material.resized(size, max(photos // _SLOW, 2)) for size in SIZES]
     many = [material.resized("400 px", photos), few[1]]
     table("A folder: photos a second once loaded, and peak memory", "Model", "Interface", *SIZES)
-    row(PEER, "", *(_loop(PEER, peer_file, folder) for folder in few))
+    for name, file in peers.items():
+        row(name, "", *(_loop(name, file, folder) for folder in few))
     starts = {}
     for model in models:
         name = f"`{model.name}`"

@@ -10,22 +10,17 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-from ai_edge_litert.interpreter import Interpreter
-from PIL import Image
-
 import sos_tf
 from benchmarks.material import Material
-from benchmarks.peer import U2Netp
+from benchmarks.peer import load_peer
 from benchmarks.timing import SOS_TF, Task, process
+from export.clients import tflite_client
 from sos_tf.extras import need_tensorflow
-from sos_tf.images import fit_within
 from sos_tf.inference import delta
 from sos_tf.inference.runtime import default_threads
 from sos_tf.locations import bundled_models, model_path
-from sos_tf.outputs import MAX_SIDE
 
-PEER = "U2-Netp"
+PEER, SMALL_PEER = "U2-Netp", "ADMNet"
 
 
 class Exports(NamedTuple):
@@ -77,20 +72,13 @@ def _saved_model(folder: Path) -> Task:
 
 
 def _tflite(file: Path) -> Task:
-    """With LiteRT and Pillow alone, as an app would."""
-    interpreter = Interpreter(str(file), num_threads=default_threads())
-    network = interpreter.get_signature_runner("serving_default")
-    has_map = "resize_map" in interpreter.get_signature_list()
-    restore = interpreter.get_signature_runner("resize_map") if has_map else None
-    _, height, width, _ = network.get_input_details()["image"]["shape_signature"]
+    """With LiteRT and Pillow alone, by the example client."""
+    model = tflite_client.Model(str(file), default_threads())
 
     def answer(photo: Path) -> object:
-        image = Image.open(photo)
-        whole = np.array(image.size[::-1], np.int32)
-        size = (width, height) if width > 0 else fit_within(image.size, MAX_SIDE)
-        image.draft("RGB", size)
-        outputs = network(image=np.asarray(image.resize(size, Image.Resampling.BILINEAR))[None])
-        return restore(saliency=outputs["saliency"], size=whole) if restore else outputs
+        outputs, size = model(str(photo))
+        has_map = "saliency" in outputs
+        return tflite_client.full_size(outputs["saliency"][0], size) if has_map else outputs
 
     return answer
 
@@ -102,16 +90,11 @@ INTERFACES: dict[str, Callable[[Path], Task]] = {
 }
 
 
-def peer(file: Path) -> Task:
-    """U2-Netp, on as many threads as the models have."""
-    return U2Netp(file, default_threads())
-
-
 def _predict_only(file: Path) -> Task:
     return sos_tf.load(file).predict
 
 
-LOOPS = {PEER: peer, **INTERFACES, "Python": _predict_only}
+LOOPS = {PEER: load_peer, SMALL_PEER: load_peer, **INTERFACES, "Python": _predict_only}
 
 
 def _loop(interface: str, file: str, folder: str) -> None:

@@ -40,7 +40,7 @@ def _jobs(material: Material, photos: int) -> Iterator[tuple[str, int, Process]]
 
 def report(material: Material, photos: int) -> None:
     """Prints a row for each job, with `glance` wherever a model is needed."""
-    columns = ("Job", "Photos", "Seconds", "Ten times as many", "Ratio", "Peak MB", "Ten times")
+    columns = ("Job", "Photos", "Seconds", "At 10x the photos", "Ratio", "Peak MB", "MB at 10x")
     table("Jobs at two sizes", *columns)
     pairs = zip(_jobs(material, photos), _jobs(material, 10 * photos), strict=True)
     for (name, size, usual), (_, _, large) in pairs:

@@ -2,14 +2,15 @@
 
 import functools
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 
 import sos_tf
-from benchmarks.interfaces import INTERFACES, PEER, Exports, peer
+from benchmarks.interfaces import INTERFACES, Exports
 from benchmarks.material import SIZES, Material
+from benchmarks.peer import load_peer
 from benchmarks.timing import Task, figure, medians, row, table
 from sos_tf.images import Photo
 from sos_tf.inference.litert import LiteRuntime
@@ -43,16 +44,18 @@ def _stages(runtime: LiteRuntime, file: Path) -> np.ndarray:
     return 1000 * np.diff([*marks, time.perf_counter()])
 
 
-def report(models: Sequence[Exports], peer_file: Path, material: Material) -> None:
+def report(models: Sequence[Exports], peers: Mapping[str, Path], material: Material) -> None:
     """Prints the medians, and where Python's time goes."""
     photos = {size: sorted(material.resized(size, n).iterdir()) for size, n in _PHOTOS.items()}
-    tasks = {(PEER, ""): peer(peer_file)}
+    tasks: dict[tuple[str, str], Task] = {(name, ""): load_peer(x) for name, x in peers.items()}
     for model in models:
         tasks |= _tasks(model)
     times = [medians(tasks, photos[size]) for size in SIZES]
-    table("One photo: median ms, and times as fast as U2-Netp", "Model", "Interface", *SIZES)
+    title = f"One photo: median ms, and times as fast as {' / '.join(peers)}"
+    table(title, "Model", "Interface", *SIZES)
     for name in tasks:
-        row(*name, *(f"{figure(ms[name])} ({ms[PEER, ''] / ms[name]:.1f}x)" for ms in times))
+        ratios = [" / ".join(f"{ms[peer, ''] / ms[name]:.1f}x" for peer in peers) for ms in times]
+        row(*name, *(f"{figure(ms[name])} ({x})" for ms, x in zip(times, ratios, strict=True)))
 
     table("Python's median ms: decoding / network / post-processing", "Model", *SIZES)
     for model in models:
