@@ -16,7 +16,8 @@ def finished(content: bytes, widen_depthwise: bool) -> bytes:
     model = _read(content)
     _put_model_first(model)
     if widen_depthwise:
-        _widen_depthwise(model)
+        _dequantize_depthwise(model)
+    _restore_epsilons(model)
     return bytes(flatbuffer_utils.convert_object_to_bytearray(model))
 
 
@@ -36,7 +37,7 @@ def _put_model_first(model: Any) -> None:
         signature.subgraphIndex = number
 
 
-def _widen_depthwise(model: Any) -> None:
+def _dequantize_depthwise(model: Any) -> None:
     """XNNPACK has no kernel for int8 depthwise weights, which would cut the graph into pieces."""
     kernels = [
         graph.tensors[operator.inputs[1]]
@@ -49,3 +50,23 @@ def _widen_depthwise(model: Any) -> None:
         levels = np.frombuffer(bytes(buffer.data), np.int8).reshape(kernel.shape)
         buffer.data = (levels * kernel.quantization.scale).astype("<f4").ravel().view(np.uint8)
         kernel.type, kernel.quantization = schema.TensorType.FLOAT32, None
+
+
+def _restore_epsilons(model: Any) -> None:
+    """Float16 rounds the tiny constant that guards a division to 0, and 0 / 0 spoils every box.
+
+    The converter drops any true addition of 0, so one that is left was of such a constant.
+    """
+    least = np.finfo(np.float16).smallest_subnormal
+    for graph in model.subgraphs:
+        sources = {operator.outputs[0]: operator.inputs[0] for operator in graph.operators}
+        for operator in graph.operators:
+            if operator.builtinOptionsType != schema.BuiltinOptions.AddOptions:
+                continue
+            for term in (graph.tensors[sources.get(number, number)] for number in operator.inputs):
+                if term.type == schema.TensorType.FLOAT16:
+                    stored = np.frombuffer(bytes(model.buffers[term.buffer].data), "<f2")
+                    if stored.tolist() == [0]:
+                        term.buffer = len(model.buffers)  # Its own may be shared with a true 0.
+                        model.buffers.append(schema.BufferT())
+                        model.buffers[-1].data = np.array([least], "<f2").view(np.uint8)

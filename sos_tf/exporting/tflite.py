@@ -70,7 +70,7 @@ def export_tflite(
         return reference.check(name, runtime, limit), content
 
     passed = {}
-    # float16 only halves the file: on a CPU it is widened on loading.
+    # float16 only halves the file: on a CPU it becomes float32 on loading.
     for name in (
         ["float32", "int8_weights", *["int8"] * bool(photos)] if variant == "auto" else [variant]
     ):

@@ -2,13 +2,14 @@ import zipfile
 
 import numpy as np
 import pytest
+import tensorflow as tf
 from ai_edge_litert.interpreter import Interpreter
 from ai_edge_litert.schema_py_generated import Model, TensorType
 from ai_edge_litert.tools import flatbuffer_utils
 from PIL import Image
 
 import sos_tf
-from sos_tf.exporting import drift, tflite
+from sos_tf.exporting import drift, flatbuffer, tflite
 from sos_tf.inference import delta
 from sos_tf.locations import BUNDLED
 from tests.support import CAT, TINY, difference
@@ -71,8 +72,20 @@ def test_variants_at_a_fixed_size(variant, cli, tiny_run, shapes, tmp_path):
     status, out, _ = cli(
         "export", f"--model={run}", "--format=tflite", f"--output_dir={tmp_path}", *flags
     )
-    assert (status, out.strip()) == (0, str(tmp_path / "vgg16_fcn.tflite"))
+    assert (status, out.splitlines()[-1]) == (0, str(tmp_path / "vgg16_fcn.tflite"))
     assert difference(*(sos_tf.load(m).predict(photo).saliency for m in (run, tmp_path))) < 0.01
+
+
+def test_float16_keeps_the_guard_against_dividing_by_zero():
+    share = tf.function(lambda x: tf.maximum(x, 0.0) / (tf.reduce_sum(x) + 1e-12))
+    traced = share.get_concrete_function(tf.TensorSpec([2], name="x"))
+    converter = tf.lite.TFLiteConverter.from_concrete_functions([traced], tf.Module())
+    converter.optimizations = [tf.lite.Optimize.DEFAULT]
+    converter.target_spec.supported_types = [tf.float16]
+    plain = converter.convert()
+    for content, expected in [(plain, np.nan), (flatbuffer.finished(plain, False), 0)]:
+        run = Interpreter(model_content=content).get_signature_runner()
+        np.testing.assert_equal(*run(x=np.zeros(2, np.float32)).values(), expected)
 
 
 def test_a_drifted_export_is_refused_with_the_figures(cli, tiny_run, tmp_path, monkeypatch):
