@@ -24,9 +24,9 @@ class Space:
         embedded = info.get("icc_profile")
         embedded = embedded if isinstance(embedded, bytes) and _fits(embedded, mode) else None
         codes = profiles.code_points(embedded) if embedded else None
-        self._profile = embedded or _implied(info, mode)
+        self._profile = embedded or _implied_profile(info, mode)
         if codes and profiles.TRANSFERS.get(codes[1]) in ("pq", "hlg"):
-            self._profile, embedded = _coded(*codes), None
+            self._profile, embedded = _from_code_points(*codes), None
         self._embedded = embedded
 
     @property
@@ -62,14 +62,14 @@ def _fits(profile: bytes, mode: str) -> bool:
         fitting = [mode]
     else:
         fitting = ["RGB", "L"] if Image.getmodebase(mode) == "L" and mode != "PA" else ["RGB"]
-    return _mode(profile) in fitting and _is_sound(profile)
+    return _mode(profile) in fitting and _is_valid(profile)
 
 
-def _implied(info: Info, mode: str) -> bytes | None:
+def _implied_profile(info: Info, mode: str) -> bytes | None:
     if mode in ("CMYK", "LAB") or "srgb" in info:
         return None
     if codes := info.get("nclx_profile"):
-        return _coded(codes["color_primaries"], codes["transfer_characteristics"])
+        return _from_code_points(codes["color_primaries"], codes["transfer_characteristics"])
     if info.get("adobe_rgb"):
         return profiles.matrix_profile(profiles.ADOBE_RGB, 563 / 256)
     gamma, primaries = info.get("gamma", 0.0), info.get("chromaticity", profiles.SRGB)
@@ -77,7 +77,7 @@ def _implied(info: Info, mode: str) -> bytes | None:
     plain = not isinstance(gamma, float) or not 0.1 < gamma < 10 or abs(gamma * 2.2 - 1) < 0.02
     if primaries != profiles.SRGB and not _is_other_gamut(primaries):
         primaries = profiles.SRGB
-    return _made(primaries, "srgb" if plain else 1 / gamma)
+    return _from_chromaticities(primaries, "srgb" if plain else 1 / gamma)
 
 
 def _is_other_gamut(chromaticities: object) -> bool:
@@ -89,18 +89,20 @@ def _is_other_gamut(chromaticities: object) -> bool:
     return bool(xy.max() <= 1 and areas.min() > 1e-3)
 
 
-def _coded(primaries: int, transfer: int) -> bytes | None:
+def _from_code_points(primaries: int, transfer: int) -> bytes | None:
     chromaticities = profiles.PRIMARIES.get(primaries, profiles.SRGB)
-    return _made(chromaticities, profiles.TRANSFERS.get(transfer, "srgb"))
+    return _from_chromaticities(chromaticities, profiles.TRANSFERS.get(transfer, "srgb"))
 
 
-def _made(chromaticities: profiles.Chromaticities, transfer: profiles.Transfer) -> bytes | None:
+def _from_chromaticities(
+    chromaticities: profiles.Chromaticities, transfer: profiles.Transfer
+) -> bytes | None:
     is_srgb = (chromaticities, transfer) == (profiles.SRGB, "srgb")
     return None if is_srgb else profiles.matrix_profile(chromaticities, transfer)
 
 
 @functools.lru_cache(16)
-def _is_sound(profile: bytes) -> bool:
+def _is_valid(profile: bytes) -> bool:
     from PIL import ImageCms
 
     try:

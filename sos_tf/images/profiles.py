@@ -39,17 +39,17 @@ def matrix_profile(chromaticities: Chromaticities, transfer: Transfer) -> bytes:
     white, inks, cones = white / white[1], np.transpose(primaries), np.array(_BRADFORD)
     to_d50 = np.linalg.solve(cones, ((cones @ _D50) / (cones @ white))[:, None] * cones)
     colorants = (to_d50 @ (inks * np.linalg.solve(inks, white))).T
-    curve = np.rint(_light(np.linspace(0, 1, 256), transfer) * 65535).astype(">u2")
-    tags = {b"wtpt": b"XYZ \0\0\0\0" + _fixed(_D50)}
+    curve = np.rint(_to_linear(np.linspace(0, 1, 256), transfer) * 65535).astype(">u2")
+    tags = {b"wtpt": b"XYZ \0\0\0\0" + _s15_fixed16(_D50)}
     for channel, colorant in zip((b"r", b"g", b"b"), colorants, strict=True):
-        tags[channel + b"XYZ"] = b"XYZ \0\0\0\0" + _fixed(colorant)
+        tags[channel + b"XYZ"] = b"XYZ \0\0\0\0" + _s15_fixed16(colorant)
         tags[channel + b"TRC"] = struct.pack(">4s4xI", b"curv", len(curve)) + curve.tobytes()
     table, at = struct.pack(">I", len(tags)), 132 + 12 * len(tags)
     for name, data in tags.items():
         table += struct.pack(">4sII", name, at, len(data))
         at += len(data)
     layout = ">I4xB3x12s12x4s28x12s48x"
-    header = struct.pack(layout, at, 2, b"mntrRGB XYZ ", b"acsp", _fixed(_D50))
+    header = struct.pack(layout, at, 2, b"mntrRGB XYZ ", b"acsp", _s15_fixed16(_D50))
     return header + table + b"".join(tags.values())
 
 
@@ -62,11 +62,11 @@ def code_points(profile: bytes) -> tuple[int, int] | None:
     return None
 
 
-def _fixed(values: np.ndarray | tuple[float, ...]) -> bytes:
+def _s15_fixed16(values: np.ndarray | tuple[float, ...]) -> bytes:
     return np.rint(np.multiply(values, 65536)).astype(">i4").tobytes()
 
 
-def _light(signal: np.ndarray, transfer: Transfer) -> np.ndarray:
+def _to_linear(signal: np.ndarray, transfer: Transfer) -> np.ndarray:
     """The linear light, in 0..1, to show for a signal in 0..1."""
     if not isinstance(transfer, str):
         return signal**transfer

@@ -144,7 +144,7 @@ def _in_eight_bits(image: Image.Image, levels: tuple[int, int] | None) -> Image.
     if image.mode == "F":
         raise ImageError("floating-point pixels have no fixed range; save as 8 or 16 bits")
     if image.mode.startswith("I"):
-        return _narrowed(image, levels)
+        return _grey_to_uint8(image, levels)
     if image.mode == "CMYK":
         return image
     mode = "L" if image.mode in ("1", "L", "LA", "La") else "RGB"
@@ -186,7 +186,7 @@ def _from_array(array: np.ndarray) -> Image.Image:
     return Image.fromarray(array[..., 0] if array.shape[2:] == (1,) else array)
 
 
-def _narrowed(image: Image.Image, levels: tuple[int, int] | None) -> Image.Image:
+def _grey_to_uint8(image: Image.Image, levels: tuple[int, int] | None) -> Image.Image:
     """Deep grey in 8 bits. `convert` would clip it to white."""
     values = np.asarray(image)
     if levels is None:  # Mode I has no range of its own: it takes the least that holds its values.

@@ -11,7 +11,7 @@ from sos_tf.errors import ImageError
 from sos_tf.images import Photo
 from sos_tf.parallel import MAX_WORKERS, ordered_map
 from sos_tf.search.library import Library
-from sos_tf.search.scorers import gathered
+from sos_tf.search.scorers import gather_scan
 from sos_tf.search.store import GLANCE
 
 _LAYOUT, _SIDE = "layout", 16  # A space of tiny thumbnails, filled only where a pair needs them.
@@ -38,7 +38,7 @@ def find_duplicates(
     photos = library.store.contents_under(library.under)
     width = library.store.bank.stored.shape[1]
     scan = library.store.scan_embeddings(GLANCE)
-    embeddings = gathered(photos, scan, np.zeros((len(photos), width), np.float32))
+    embeddings = gather_scan(photos, scan, np.zeros((len(photos), width), np.float32))
     labels = np.arange(len(photos))
     for start in tqdm.trange(0, len(photos), _BLOCK, desc="Comparing", delay=1, disable=None):
         cosines = embeddings[start : start + _BLOCK] @ embeddings[start:].T
@@ -66,12 +66,12 @@ class _Reader:
         self._library, self._max_pixels, self._on_error = library, max_pixels, on_error
 
     def edges(self, photos: list[int]) -> np.ndarray:
-        """Unit vectors of the steps between each thumbnail's pixels; zero for an unreadable one."""
+        """[photos, width] unit vectors of each thumbnail's gradients; 0 for an unreadable one."""
         store = self._library.store
         layouts = {photo: store.embedding(_LAYOUT, photo) for photo in photos}
         new = [photo for photo in photos if layouts[photo] is None]
         files = [self._library.paths(photo) for photo in new]
-        made = list(ordered_map(self._layout, files, MAX_WORKERS))
+        made = list(ordered_map(self._gradients, files, MAX_WORKERS))
         with store.transaction():
             for photo, layout in zip(new, made, strict=True):
                 if layout is not None:
@@ -85,7 +85,7 @@ class _Reader:
         flat = edges.reshape(len(photos), 2 * (_SIDE - 1) * _SIDE * 3)
         return np.asarray(flat / np.linalg.norm(flat, axis=1, keepdims=True).clip(1e-6))
 
-    def _layout(self, paths: list[Path]) -> np.ndarray | None:
+    def _gradients(self, paths: list[Path]) -> np.ndarray | None:
         for path in paths:
             try:
                 return np.asarray(Photo(path, self._max_pixels).rgb((_SIDE, _SIDE)), np.float32)

@@ -75,7 +75,7 @@ class Update:
                 self._record(found, result)
         finally:
             self._commit()
-        self._settle_unseen()
+        self._mark_missing()
         return self.tally
 
     def _walk(self) -> Iterator[tuple[Path, str]]:
@@ -168,7 +168,7 @@ class Update:
                 write()
         self._committed = time.monotonic()
 
-    def _settle_unseen(self) -> None:
+    def _mark_missing(self) -> None:
         moved = {key for key in self._unseen if self._listed[key].digest in self._digests}
         self.tally["removed"] = len(self._unseen - moved)
         with self._store.transaction():

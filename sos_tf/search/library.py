@@ -84,7 +84,7 @@ def open_library(
     if not create and summary(file).is_vacant:
         raise UsageError(f"{folder} has no index yet. Run `sos-tf index` on it first.")
     with open_store(file) as store:
-        store.settle_at(root)
+        store.set_root(root)
         yield Library(store, folder, root)
 
 

@@ -80,7 +80,7 @@ def parse(text: str, own_tags: Collection[str] = ()) -> Query:
     return _description(text.split())
 
 
-def is_only_near(words: str) -> bool:
+def is_approximate_match(words: str) -> bool:
     """Whether their bundled noun says less than the words do, as "person" does of "women"."""
     near = {word: name for name, noun in nouns().items() for word in noun.near}
     return _lookup(words, near) is not None

@@ -9,8 +9,8 @@ import numpy as np
 from sos_tf.outputs import COUNT_LABELS
 from sos_tf.search import makers
 from sos_tf.search.library import Library
-from sos_tf.search.queries import Query, is_only_near
-from sos_tf.search.scorers import Kind, Scorer, Tag, Words, gathered
+from sos_tf.search.queries import Query, is_approximate_match
+from sos_tf.search.scorers import Scorer, Subcategory, Tag, Words, gather_scan
 from sos_tf.search.store import Store
 
 _LEAST_COUNT = 0.1  # A photo in which the number asked for is less likely is no match.
@@ -28,21 +28,21 @@ class Hit:
 def scorers_for(store: Store, query: Query) -> list[Scorer]:
     """A tag knows a photo's main object and the text model all else in it, so both have a say.
 
-    A word that the user has taught means what their examples show, and nothing else.
+    A user's own tag means what their examples show, and nothing else.
     """
     if not (query.words and makers.text_space(store)) or query.tag in store.own_tags():
         return [Tag(query.tag)] if query.tag else []
     if not query.tag:
         return [Words(query.words)]
     tag, words = Tag(query.tag), Words(query.words)
-    return [Kind(tag, words)] if is_only_near(query.words) else [tag, words]
+    return [Subcategory(tag, words)] if is_approximate_match(query.words) else [tag, words]
 
 
 def ranked(library: Library, counts: Sequence[int], scorers: Sequence[Scorer]) -> Iterator[Hit]:
     """The photos that match, best first. The scorers' mean is taken."""
     store = library.store
     photos = store.contents_under(library.under)
-    chances = gathered(photos, store.scan_scores(), np.zeros((len(photos), len(COUNT_LABELS))))
+    chances = gather_scan(photos, store.scan_scores(), np.zeros((len(photos), len(COUNT_LABELS))))
     scores = chances[:, list(counts)].sum(axis=1).clip(max=1)
     matches = scores >= _LEAST_COUNT
     if results := [scorer(store, photos) for scorer in scorers]:

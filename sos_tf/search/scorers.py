@@ -8,7 +8,7 @@ import numpy as np
 
 from sos_tf.search import makers
 from sos_tf.search.store import GLANCE, Store
-from sos_tf.search.tags import own_votes
+from sos_tf.search.tags import example_votes
 
 # These were chosen on the SOS subset's training split and on SUN scenes outside the benchmark.
 _LEAST_VOTES = 0.1
@@ -32,10 +32,10 @@ class Scorer(Protocol):
     def __call__(self, store: Store, photos: np.ndarray) -> Scores: ...
 
 
-def gathered(
+def gather_scan(
     photos: np.ndarray, chunks: Iterable[tuple[np.ndarray, np.ndarray]], out: np.ndarray
 ) -> np.ndarray:
-    """Fills `out` with the values that a scan of the index gives for `photos`."""
+    """Fills `out`, [photos, ...], with what a scan of the index gives for these photos."""
     for numbers, values in chunks if len(photos) else ():
         rows = np.searchsorted(photos, numbers).clip(max=len(photos) - 1)
         wanted = photos[rows] == numbers
@@ -45,7 +45,7 @@ def gathered(
 
 def _cosines(store: Store, photos: np.ndarray, space: str, vector: np.ndarray) -> np.ndarray:
     chunks = ((numbers, rows @ vector) for numbers, rows in store.scan_embeddings(space))
-    return gathered(photos, chunks, np.full(len(photos), -1.0))
+    return gather_scan(photos, chunks, np.full(len(photos), -1.0))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -58,9 +58,9 @@ class Tag:
         own = np.zeros(len(photos), np.float32)
         if (examples := store.examples(self.tag)) is not None:
             scan = store.scan_embeddings(GLANCE)
-            gathered(photos, ((n, own_votes(rows @ examples.T)) for n, rows in scan), own)
+            gather_scan(photos, ((n, example_votes(rows @ examples.T)) for n, rows in scan), own)
         ballots = ((n, store.bank.votes(self.tag, near)) for n, near in store.scan_neighbours())
-        agreeing, cast = gathered(photos, ballots, np.tile([0.0, 1.0], (len(photos), 1))).T
+        agreeing, cast = gather_scan(photos, ballots, np.tile([0.0, 1.0], (len(photos), 1))).T
         shares = (agreeing + own) / (cast + own)
         return Scores(shares, shares >= _LEAST_VOTES)
 
@@ -91,7 +91,7 @@ class Words:
 
 
 @dataclasses.dataclass(frozen=True)
-class Kind:
+class Subcategory:
     """Words for one kind of a tag. They alone rank, but less is asked of them where it agrees."""
 
     tag: Tag

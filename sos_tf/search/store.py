@@ -87,7 +87,7 @@ class Summary(NamedTuple):
     is_vacant: bool  # It has neither photos nor tags.
 
 
-def _span(under: bytes) -> dict[str, bytes]:
+def _path_range(under: bytes) -> dict[str, bytes]:
     """Parameters for _UNDER, for b"" or a sub-folder that ends in a slash."""
     return {"under": under, "beyond": under[:-1] + b"0" if under else b"\xff" * 256}
 
@@ -122,13 +122,13 @@ class Store:
             if self.setting(name) != value:
                 self._db.execute("REPLACE INTO settings VALUES (?, ?)", [name, os.fsencode(value)])
 
-    def settle_at(self, root: Path) -> None:
+    def set_root(self, root: Path) -> None:
         """Records where the folder is now."""
         with self._db:
             self.set(roots="\0".join(map(str, dict.fromkeys([root, *_roots(self._db)]))))
 
     def own_tags(self) -> list[str]:
-        """The tags that the user has taught."""
+        """The user's own tags."""
         return [tag for (tag,) in self._db.execute("SELECT DISTINCT tag FROM examples")]
 
     def examples(self, tag: str) -> np.ndarray | None:
@@ -146,7 +146,7 @@ class Store:
     def files(self, under: bytes) -> dict[bytes, File]:
         """The files in a sub-folder, with those that have lately gone."""
         query = "SELECT path, stamp, digest, gone FROM files JOIN contents ON id = content WHERE "
-        rows = self._db.execute(query + _UNDER, _span(under))
+        rows = self._db.execute(query + _UNDER, _path_range(under))
         return {path: File(stamp, digest, gone is not None) for path, stamp, digest, gone in rows}
 
     def models(self) -> dict[bytes, str]:
@@ -164,7 +164,7 @@ class Store:
             f"SELECT count(*) FROM files WHERE gone IS NULL AND {_UNDER} AND NOT EXISTS"
             " (SELECT 1 FROM embeddings WHERE space = :space AND content = files.content)"
         )
-        return int(self._db.execute(query, {"space": space, **_span(under)}).fetchone()[0])
+        return int(self._db.execute(query, {"space": space, **_path_range(under)}).fetchone()[0])
 
     def put_content(self, content: Content) -> None:
         """Stores a photo's results. Its embeddings in other spaces stay."""
@@ -216,12 +216,14 @@ class Store:
     def mark_outdated(self, under: bytes) -> None:
         """Has a sub-folder's photos read and indexed anew. Until then they answer as before."""
         listed = f"SELECT content FROM files WHERE {_UNDER}"
-        self._db.execute(f"UPDATE contents SET model = '' WHERE id IN ({listed})", _span(under))
+        self._db.execute(
+            f"UPDATE contents SET model = '' WHERE id IN ({listed})", _path_range(under)
+        )
 
     def contents_under(self, under: bytes) -> np.ndarray:
-        """The sorted numbers of the photos in a sub-folder."""
+        """int [photos]: the sorted numbers of the photos in a sub-folder."""
         query = f"SELECT content FROM files WHERE gone IS NULL AND {_UNDER}"
-        return np.unique(np.array([n for (n,) in self._db.execute(query, _span(under))], int))
+        return np.unique(np.array([n for (n,) in self._db.execute(query, _path_range(under))], int))
 
     def paths(self, content: int, under: bytes) -> list[bytes]:
         """The files in a sub-folder that hold a photo."""
@@ -229,7 +231,7 @@ class Store:
         return [path for (path,) in self._db.execute(query, [content]) if path.startswith(under)]
 
     def embedding(self, space: str, content: int) -> np.ndarray | None:
-        """One embedding, if it is stored."""
+        """One [width] embedding, if it is stored."""
         query = "SELECT vector FROM embeddings WHERE space = ? AND content = ?"
         row = self._db.execute(query, [space, content]).fetchone()
         return _vectors(row, 1)[0].astype(np.float32) if row else None
@@ -241,12 +243,12 @@ class Store:
             yield numbers, _vectors(blobs, len(numbers)).astype(np.float32)
 
     def scan_scores(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Likewise, the probabilities of each count."""
+        """Likewise, the [photos, 5] probabilities of each count."""
         for numbers, blobs in self._chunks("SELECT id, scores FROM contents"):
             yield numbers, np.frombuffer(b"".join(blobs), _SCORES).reshape(-1, len(COUNT_LABELS))
 
     def scan_neighbours(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Likewise, the neighbours in the tag bank."""
+        """Likewise, the [photos, NEIGHBOURS] neighbours in the tag bank."""
         for numbers, blobs in self._chunks("SELECT id, neighbours FROM contents"):
             yield numbers, np.frombuffer(b"".join(blobs), NEIGHBOUR).reshape(-1, NEIGHBOURS)
 
@@ -256,7 +258,7 @@ class Store:
             numbers, blobs = zip(*rows, strict=True)
             yield np.array(numbers), blobs
 
-    def follow_bank(self) -> None:
+    def refresh_neighbours(self) -> None:
         """After an upgrade that changed the tag bank, finds neighbours anew from the embeddings."""
         if self.setting("bank") == self.bank.fingerprint:
             return
@@ -325,5 +327,5 @@ def open_store(file: Path) -> Iterator[Store]:
                 for statement in _UPGRADES.get(_version(db, file), "").split(";"):
                     db.execute(statement)
         store = Store(db, Bank.load())
-        store.follow_bank()
+        store.refresh_neighbours()
         yield store

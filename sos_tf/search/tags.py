@@ -24,8 +24,8 @@ def _votes(similarities: np.ndarray | float) -> np.ndarray:
     return np.exp((np.asarray(similarities, np.float32) - 1) / _TEMPERATURE)
 
 
-def own_votes(similarities: np.ndarray) -> np.ndarray:
-    """The weight that a user's examples add to a tag, from [photos, examples] similarities."""
+def example_votes(similarities: np.ndarray) -> np.ndarray:
+    """[photos]: the weight that a tag's examples add, from [photos, examples] similarities."""
     return np.asarray(_votes(similarities).sum(axis=1))
 
 

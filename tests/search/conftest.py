@@ -27,7 +27,7 @@ def photos(tmp_path):
 
 
 @pytest.fixture
-def taught(cli, photos):
+def tagged(cli, photos):
     """Indexed photos, with the word "ristretto"."""
     assert cli("index", photos)[0] == cli("tag", "Ristretto", COFFEE, photos)[0] == 0
     return photos

@@ -13,18 +13,18 @@ from tests.support import CAT, GRASS
 UNCHANGED = "0 indexed, 4 unchanged, 0 moved, 0 removed, 0 failed\n"
 
 
-def test_indexing_is_incremental(cli, taught):
-    assert cli("index", taught)[1] == UNCHANGED
-    (taught / "sub" / "cat.jpg").rename(taught / "moved.jpg")
-    (taught / "sub" / "person.jpg").unlink()
-    (taught / "coffee.jpg").write_bytes(b"broken")
-    pattern("checks").save(taught / "grass.jpg")
-    Image.open(GRASS).save(taught / "new.png")
-    status, out, error = cli("index", taught)
+def test_indexing_is_incremental(cli, tagged):
+    assert cli("index", tagged)[1] == UNCHANGED
+    (tagged / "sub" / "cat.jpg").rename(tagged / "moved.jpg")
+    (tagged / "sub" / "person.jpg").unlink()
+    (tagged / "coffee.jpg").write_bytes(b"broken")
+    pattern("checks").save(tagged / "grass.jpg")
+    Image.open(GRASS).save(tagged / "new.png")
+    status, out, error = cli("index", tagged)
     assert (status, out) == (1, "2 indexed, 0 unchanged, 1 moved, 1 removed, 1 failed\n")
     assert "coffee.jpg" in error
-    assert best(cli, "a cat", taught) == "moved.jpg"
-    assert found(cli, "0+", taught).keys() == {"moved.jpg", "grass.jpg", "new.png"}
+    assert best(cli, "a cat", tagged) == "moved.jpg"
+    assert found(cli, "0+", tagged).keys() == {"moved.jpg", "grass.jpg", "new.png"}
 
 
 def interrupt_after(monkeypatch, photos):
@@ -46,38 +46,38 @@ def test_an_interrupted_index_keeps_its_work(cli, photos, monkeypatch):
     assert cli("index", photos)[1].startswith("1 indexed, 3 unchanged")
 
 
-def test_an_interrupted_rebuild_loses_nothing_and_is_finished_later(cli, taught, monkeypatch):
+def test_an_interrupted_rebuild_loses_nothing_and_is_finished_later(cli, tagged, monkeypatch):
     interrupt_after(monkeypatch, 1)
-    assert cli("index", taught, "--rebuild")[0] == 130
-    assert len(found(cli, "0+", taught, "--no_update")) == 4
-    assert cli("index", taught)[1].startswith("3 indexed, 1 unchanged")
-    assert best(cli, "ristretto", taught) == "coffee.jpg"
+    assert cli("index", tagged, "--rebuild")[0] == 130
+    assert len(found(cli, "0+", tagged, "--no_update")) == 4
+    assert cli("index", tagged)[1].startswith("3 indexed, 1 unchanged")
+    assert best(cli, "ristretto", tagged) == "coffee.jpg"
 
 
-def test_an_unmounted_drive_changes_nothing(cli, taught, tmp_path):
-    before = default_file(taught).read_bytes()
-    away = taught.rename(tmp_path / "away")
-    taught.mkdir()
+def test_an_unmounted_drive_changes_nothing(cli, tagged, tmp_path):
+    before = default_file(tagged).read_bytes()
+    away = tagged.rename(tmp_path / "away")
+    tagged.mkdir()
     for command in (["index"], ["index", "--rebuild"], ["search", "cats"], ["duplicates"]):
-        status, out, error = cli(*command, taught)
+        status, out, error = cli(*command, tagged)
         assert (status, out, "mounted" in error) == (1, "", True)
-    assert default_file(taught).read_bytes() == before
-    away.replace(taught)
-    assert cli("index", taught)[1] == UNCHANGED
+    assert default_file(tagged).read_bytes() == before
+    away.replace(tagged)
+    assert cli("index", tagged)[1] == UNCHANGED
 
 
-def test_photos_that_come_back_cost_nothing_until_they_are_forgotten(cli, taught, tmp_path):
-    away = (taught / "sub").rename(tmp_path / "away")
-    assert "2 removed" in cli("index", taught)[1]
-    assert "0 removed" in cli("index", taught)[1]
-    away.rename(taught / "sub")
-    assert cli("index", taught)[1] == UNCHANGED
-    shutil.rmtree(taught / "sub")
-    cli("index", taught)
-    sql(taught, "UPDATE files SET gone = gone - 91 * 86400")
-    cli("index", taught)
+def test_photos_that_come_back_cost_nothing_until_they_are_forgotten(cli, tagged, tmp_path):
+    away = (tagged / "sub").rename(tmp_path / "away")
+    assert "2 removed" in cli("index", tagged)[1]
+    assert "0 removed" in cli("index", tagged)[1]
+    away.rename(tagged / "sub")
+    assert cli("index", tagged)[1] == UNCHANGED
+    shutil.rmtree(tagged / "sub")
+    cli("index", tagged)
+    sql(tagged, "UPDATE files SET gone = gone - 91 * 86400")
+    cli("index", tagged)
     for table in ("files", "contents", "embeddings"):
-        assert sql(taught, f"SELECT count(*) FROM {table}") == [(2,)]
+        assert sql(tagged, f"SELECT count(*) FROM {table}") == [(2,)]
 
 
 @pytest.mark.parametrize(
@@ -89,33 +89,33 @@ def test_photos_that_come_back_cost_nothing_until_they_are_forgotten(cli, taught
         (Path, "open", "cat.jpg"),
     ],
 )
-def test_what_cannot_be_read_stays_in_the_index(cli, taught, monkeypatch, owner, call, denied):
+def test_what_cannot_be_read_stays_in_the_index(cli, tagged, monkeypatch, owner, call, denied):
     real = getattr(owner, call)
 
     def guarded(path, *arguments, **options):
-        if Path(path).name == denied and taught in [path, *Path(path).parents]:
+        if Path(path).name == denied and tagged in [path, *Path(path).parents]:
             raise PermissionError(13, "Permission denied", str(path))
         return real(path, *arguments, **options)
 
     with monkeypatch.context() as patch:
         patch.setattr(owner, call, guarded)
-        status, _, error = cli("index", taught, "--rebuild")
+        status, _, error = cli("index", tagged, "--rebuild")
     assert (status, f"{denied}: Permission denied" in error) == (1, True)
-    assert best(cli, "a cat", taught, "--no_update") == "cat.jpg"
+    assert best(cli, "a cat", tagged, "--no_update") == "cat.jpg"
 
 
-def test_a_model_that_does_not_fit_changes_nothing(cli, taught):
-    status, _, error = cli("index", taught, "--rebuild", "--model=glance_mobile")
+def test_a_model_that_does_not_fit_changes_nothing(cli, tagged):
+    status, _, error = cli("index", tagged, "--rebuild", "--model=glance_mobile")
     assert (status, "no embedding" in error) == (2, True)
-    assert cli("index", taught)[1] == UNCHANGED
+    assert cli("index", tagged)[1] == UNCHANGED
 
 
-def test_an_index_follows_a_new_bank_and_refuses_a_newer_format(cli, taught):
-    sql(taught, "UPDATE settings SET value = '' WHERE name = 'bank'")
-    sql(taught, "UPDATE contents SET neighbours = ''")
-    assert best(cli, "a cat", taught) == "cat.jpg"
-    sql(taught, "PRAGMA user_version = 3")
-    assert "newer sos-tf" in cli("search", "a cat", taught)[2]
+def test_an_index_follows_a_new_bank_and_refuses_a_newer_format(cli, tagged):
+    sql(tagged, "UPDATE settings SET value = '' WHERE name = 'bank'")
+    sql(tagged, "UPDATE contents SET neighbours = ''")
+    assert best(cli, "a cat", tagged) == "cat.jpg"
+    sql(tagged, "PRAGMA user_version = 3")
+    assert "newer sos-tf" in cli("search", "a cat", tagged)[2]
 
 
 def test_a_file_that_is_no_index_is_left_alone(cli, photos):

@@ -2,7 +2,7 @@ import pytest
 
 from sos_tf.errors import UsageError
 from sos_tf.search import vocabulary
-from sos_tf.search.queries import Query, is_only_near, nearest_words, parse
+from sos_tf.search.queries import Query, is_approximate_match, nearest_words, parse
 from sos_tf.search.tags import Bank
 
 ANY = (0, 1, 2, 3, 4)
@@ -90,11 +90,11 @@ def test_free_text(text, counts, words):
 
 
 def test_near_words_are_told_from_synonyms():
-    assert all(map(is_only_near, ["women", "puppies", "children", "glasses"]))
-    assert not any(map(is_only_near, ["people", "dogs", "aeroplanes", "sunset"]))
+    assert all(map(is_approximate_match, ["women", "puppies", "children", "glasses"]))
+    assert not any(map(is_approximate_match, ["people", "dogs", "aeroplanes", "sunset"]))
 
 
-def test_an_article_does_not_count_a_taught_word():
+def test_an_article_does_not_count_a_users_tag():
     assert parse("a bedroom", ["bedroom"]) == Query(ANY, "bedroom", "bedroom")
     assert parse("one teapot", ["teapot"]) == Query((1,), "teapot", "teapot")
     assert parse("my photos", ["my photos"]).tag == "my photos"

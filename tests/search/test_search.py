@@ -25,7 +25,7 @@ def test_search_by_word_count_example_and_own_tag(cli, photos, tmp_path):
     assert snapshot(photos) == before
 
 
-def test_examples_and_taught_words_find_scenes(cli, photos):
+def test_examples_and_users_tags_find_scenes(cli, photos):
     assert found(cli, photos, f"--like={GRASS}") == {"grass.jpg": pytest.approx(1, abs=0.02)}
     cli("tag", "lawn", GRASS, photos)
     assert found(cli, "a lawn", photos) == {"grass.jpg": pytest.approx(1, abs=0.1)}

@@ -39,19 +39,19 @@ def test_the_published_model(cli, photos):
     )
 
 
-def test_the_index_remembers_its_text_model(cli, taught, tiny, tmp_path):
-    assert cli("index", taught, f"--text_model={tiny}")[1].startswith("4 indexed")
-    assert cli("index", taught, "--text")[1].startswith("0 indexed")
-    pattern("checks").save(taught / "new.png")
+def test_the_index_remembers_its_text_model(cli, tagged, tiny, tmp_path):
+    assert cli("index", tagged, f"--text_model={tiny}")[1].startswith("4 indexed")
+    assert cli("index", tagged, "--text")[1].startswith("0 indexed")
+    pattern("checks").save(tagged / "new.png")
     shutil.rmtree(tmp_path / "cache")
-    assert len(found(cli, "lazy fox", taught)) == 5
-    assert list(found(cli, "ristretto", taught)) == ["coffee.jpg"]
-    assert cli("index", taught, "--rebuild")[0] == 0
-    assert spaces(taught) == [(5,), (5,)]
-    assert cli("index", taught / "sub", "--no_text")[0] == 2
-    assert cli("index", taught, "--no_text")[0] == 0
-    assert spaces(taught) == [(5,)]
-    assert cli("search", "lazy fox", taught)[0] == 2
+    assert len(found(cli, "lazy fox", tagged)) == 5
+    assert list(found(cli, "ristretto", tagged)) == ["coffee.jpg"]
+    assert cli("index", tagged, "--rebuild")[0] == 0
+    assert spaces(tagged) == [(5,), (5,)]
+    assert cli("index", tagged / "sub", "--no_text")[0] == 2
+    assert cli("index", tagged, "--no_text")[0] == 0
+    assert spaces(tagged) == [(5,)]
+    assert cli("search", "lazy fox", tagged)[0] == 2
 
 
 def test_the_number_is_scored_by_the_count(cli, photos, tiny, glance):
@@ -62,10 +62,10 @@ def test_the_number_is_scored_by_the_count(cli, photos, tiny, glance):
     assert one["cat.jpg"] == pytest.approx(expected, rel=1e-3)
 
 
-def test_photos_that_the_text_model_has_not_seen_are_counted(cli, taught, tiny):
-    cli("index", taught / "sub", f"--text_model={tiny}")
-    assert "yet to see 2" in cli("search", "lazy fox", taught, "--no_update")[2]
-    assert cli("search", "lazy fox", taught)[2] == ""
+def test_photos_that_the_text_model_has_not_seen_are_counted(cli, tagged, tiny):
+    cli("index", tagged / "sub", f"--text_model={tiny}")
+    assert "yet to see 2" in cli("search", "lazy fox", tagged, "--no_update")[2]
+    assert cli("search", "lazy fox", tagged)[2] == ""
 
 
 def test_text_models_are_never_mixed(cli, photos, tiny, tmp_path):
@@ -81,12 +81,12 @@ def test_text_models_are_never_mixed(cli, photos, tiny, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["config.json", "model.safetensors", "spiece.model"])
-def test_a_damaged_text_model_changes_nothing(cli, taught, tiny, name):
+def test_a_damaged_text_model_changes_nothing(cli, tagged, tiny, name):
     for damage, cause in ((lambda f: f.write_text("{}"), "damaged"), (lambda f: f.unlink(), name)):
         damage(tiny / name)
-        status, _, error = cli("index", taught, f"--text_model={tiny}", "--rebuild")
+        status, _, error = cli("index", tagged, f"--text_model={tiny}", "--rebuild")
         assert (status, cause in error, error.count("\n")) == (1, True, 1)
-    assert cli("index", taught)[1].startswith("0 indexed")
+    assert cli("index", tagged)[1].startswith("0 indexed")
 
 
 def test_a_failed_download_says_what_to_do(cli, photos, monkeypatch):

@@ -57,7 +57,7 @@ class Siglip:
         self._info = json.loads((self._folder / INFO).read_bytes())
 
     def photo_embedder(self, threads: int) -> Callable[[Photo], np.ndarray]:
-        """What gives a photo's unit vector. It may be called from several threads at once."""
+        """What gives a photo's [width] unit vector. Several threads may call it at once."""
         tower = Interpreters((self._folder / PHOTO_TOWER).read_bytes(), threads)
         grid, patch = self._info["grid"], self._info["patch"]
         side = grid * patch
@@ -81,13 +81,13 @@ class Siglip:
         return found + [pieces.eos_id()] * (self._info["length"] - len(found))
 
     def embed_text(self, text: str) -> np.ndarray:
-        """A text's unit vector."""
+        """A text's [width] unit vector."""
         rows = np.load(self._folder / TOKENS, mmap_mode="r")[self.tokens(text)]
         tower = Interpreters((self._folder / TEXT_TOWER).read_bytes(), threads := default_threads())
         return _unit(tower.run(np.asarray(rows, np.float32), threads)["embedding"][-1])
 
     def logits(self, cosines: np.ndarray) -> np.ndarray:
-        """The model's log-odds that a text is a photo's very caption."""
+        """For [photos] cosines, the log-odds that the text is each photo's exact caption."""
         return np.asarray(cosines * self._info["scale"] + self._info["bias"])
 
 
