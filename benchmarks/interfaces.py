@@ -94,7 +94,8 @@ def _predict_only(file: Path) -> Task:
     return sos_tf.load(file).predict
 
 
-LOOPS = {PEER: load_peer, SMALL_PEER: load_peer, **INTERFACES, "Python": _predict_only}
+LOOPS: dict[str, Callable[[Path], Task]] = {PEER: load_peer, SMALL_PEER: load_peer}
+LOOPS |= INTERFACES | {"Python": _predict_only}
 
 
 def _loop(interface: str, file: str, folder: str) -> None:

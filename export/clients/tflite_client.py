@@ -54,6 +54,7 @@ def full_size(saliency: np.ndarray, size: tuple[int, int]) -> np.ndarray:
 def main(model: str, path: str, map_path: str | None = None) -> None:
     """Prints the count and boxes, and saves the map at the photo's size if asked."""
     outputs, size = Model(model)(path)
+    answer: dict[str, object]
     answer = {name: outputs[name][0].tolist() for name in ("count", "scores") if name in outputs}
     if "boxes" in outputs:
         boxes = outputs["boxes"][outputs["box_scores"] > 0] * np.tile(size, 2)
