@@ -8,7 +8,6 @@ import keras
 import onnx
 import tensorflow as tf
 import tf2onnx
-from onnxruntime.quantization import quantize_dynamic
 
 from sos_tf.exporting.drift import (
     FLOAT_LIMIT,
@@ -20,7 +19,7 @@ from sos_tf.exporting.drift import (
 from sos_tf.exporting.rewrites import fused
 from sos_tf.exporting.signatures import answers, image_spec
 from sos_tf.extras import native_chatter_hidden
-from sos_tf.inference.onnx_runtime import OnnxRuntime
+from sos_tf.inference.onnx_runtime import OnnxRuntime, quiet_onnxruntime
 from sos_tf.inference.tensorflow_runtimes import KerasRuntime
 from sos_tf.locations import MODEL_INFO
 from sos_tf.outputs import ModelInfo
@@ -67,7 +66,8 @@ def _converted(network: keras.Model, info: ModelInfo) -> onnx.ModelProto:
 
 def _quantized(model: onnx.ModelProto) -> onnx.ModelProto:
     """Matrix products only: ONNX Runtime's integer convolution is slower than its float one."""
+    quantization = quiet_onnxruntime("onnxruntime.quantization")
     with tempfile.TemporaryDirectory() as folder, native_chatter_hidden():
         file = Path(folder) / "model.onnx"
-        quantize_dynamic(model, file, ["MatMul"], per_channel=True, reduce_range=True)
+        quantization.quantize_dynamic(model, file, ["MatMul"], per_channel=True, reduce_range=True)
         return onnx.load(file)

@@ -1,9 +1,10 @@
 """Runs an .onnx file."""
 
+import importlib
+import os
 from typing import Any
 
 import numpy as np
-import onnxruntime
 
 from sos_tf.errors import DataError
 from sos_tf.inference import litert
@@ -12,8 +13,15 @@ from sos_tf.locations import MODEL_INFO
 from sos_tf.outputs import ModelInfo
 
 
+def quiet_onnxruntime(module: str = "onnxruntime") -> Any:
+    """Imports ONNX Runtime without its telemetry, which also hangs a forked process at exit."""
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+    return importlib.import_module(module)
+
+
 class _Session:
     def __init__(self, content: bytes, threads: int) -> None:
+        onnxruntime = quiet_onnxruntime()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
         self._session = onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])

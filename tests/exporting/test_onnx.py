@@ -1,11 +1,13 @@
 import pickle
+import subprocess
+import sys
 
 import numpy as np
 import onnx
-import onnxruntime
 import pytest
 
 import sos_tf
+from sos_tf.inference.onnx_runtime import quiet_onnxruntime
 from tests.support import CAT, COFFEE, save_untrained
 
 
@@ -23,12 +25,26 @@ def test_onnx_runtime_alone_runs_a_batch(cli, tmp_path):
     status, path, _ = cli("export", *flags, "--format=onnx", "--variant=int8_weights")
     assert (status, path) == (0, f"{tmp_path / 'inception_v1.onnx'}\n")
     onnx.checker.check_model(path.strip())
-    session = onnxruntime.InferenceSession(path.strip())
+    session = quiet_onnxruntime().InferenceSession(path.strip())
     images = np.random.default_rng(0).integers(0, 256, (3, 32, 32, 3), np.uint8)
     count, scores = session.run(["count", "scores"], {"image": images})
     np.testing.assert_array_equal(count, scores.argmax(axis=1))
     expected = sos_tf.load(tmp_path / "a.keras").predict(images[2]).scores
     np.testing.assert_allclose(scores[2], expected, atol=0.01)
+
+
+def test_a_forked_process_predicts_and_ends_without_tensorflow(tiny_export):
+    program = """if True:
+        import os, signal, sys, sos_tf
+        model = sos_tf.load(sys.argv[1], threads=2)
+        if os.fork():
+            sys.exit(os.wait()[1] or "tensorflow" in sys.modules)
+        signal.alarm(60)
+        model.predict(sys.argv[2])
+    """
+    subprocess.run(
+        [sys.executable, "-c", program, tiny_export("vgg16_fcn", "onnx"), CAT], check=True
+    )
 
 
 def test_a_damaged_file_is_named(tmp_path):
