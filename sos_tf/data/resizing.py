@@ -15,9 +15,12 @@ def network_shape(shape: tf.Tensor, input_size: Size | None) -> tf.Tensor:
     return tf.maximum(tf.cast(sides * scale + 0.5, tf.int32), 1)
 
 
-def to_bytes(levels: tf.Tensor) -> tf.Tensor:
+def to_uint8(levels: tf.Tensor) -> tf.Tensor:
     """Rounds levels in 0..255 to uint8."""
     return tf.cast(levels + 0.5, tf.uint8)
+
+
+to_bytes = to_uint8  # The name that sos_tf.exporting imports.
 
 
 def resize(images: tf.Tensor, shape: tf.Tensor) -> tf.Tensor:
@@ -25,7 +28,7 @@ def resize(images: tf.Tensor, shape: tf.Tensor) -> tf.Tensor:
     resized = tf.cond(
         tf.reduce_all(tf.shape(images)[-3:-1] == shape),
         lambda: images,
-        lambda: to_bytes(tf.image.resize(images, shape, antialias=True)),
+        lambda: to_uint8(tf.image.resize(images, shape, antialias=True)),
     )
     known = tf.get_static_value(shape)
     return tf.ensure_shape(

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from sos_tf.data import catalog, labels, layouts, pipeline, sampling
+from sos_tf.data.composite_source import composites
 from sos_tf.data.folders import unlabelled
 from sos_tf.data.items import photo_key
 from sos_tf.data.labels import Sample
@@ -87,7 +88,7 @@ class Sources:
         if source != "composites":
             return pipeline.photos(self.samples(source))
         style = layouts.STYLES[self._recipe.composite_style]
-        return pipeline.composites(self.samples(source), self.samples("backgrounds"), style)
+        return composites(self.samples(source), self.samples("backgrounds"), style)
 
     def _records(self, flag: str, name: str) -> list[Record]:
         limit = _MAX_BACKGROUNDS if flag == "backgrounds" else None

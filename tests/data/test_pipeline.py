@@ -7,6 +7,7 @@ from PIL import Image
 
 from sos_tf.data import labels, pipeline, resizing, sampling
 from sos_tf.data.catalog import prepare
+from sos_tf.data.composite_source import composites
 from sos_tf.data.layouts import STYLES
 from sos_tf.data.records import list_records
 from sos_tf.geometry import blobs
@@ -34,7 +35,7 @@ def test_augmentation_moves_labels_with_the_image(samples):
 
 def test_rejection_does_not_skew_the_counts(samples):
     ones, empty = ([s for s in samples if s.most == count] for count in (1, 0))
-    source = pipeline.composites(ones, empty, STYLES["paper"])
+    source = composites(ones, empty, STYLES["paper"])
     examples = pipeline.examples([source], rows(240), pipeline.View(32)).batch(240)
     made = next(examples.as_numpy_iterator())
     assert made["counts"].sum(axis=0)[0] == 0
@@ -81,7 +82,7 @@ def test_folds_are_even_within_each_count():
 def test_object_ids_move_with_their_boxes(samples):
     ones, empty = ([s for s in samples if s.most == count] for count in (1, 0))
     source, view = (
-        pipeline.composites(ones, empty, STYLES["varied"]),
+        composites(ones, empty, STYLES["varied"]),
         pipeline.View(256, (0.9, 1), True),
     )
     for example in pipeline.examples([source], rows(12), view).as_numpy_iterator():
