@@ -56,6 +56,8 @@ def as_command() -> Iterator[None]:
         if getattr(sys, name) is None:  # It was closed, as by `2>&-`.
             setattr(sys, name, Path(os.devnull).open(mode))  # noqa: SIM115
     os.environ.update(KERAS_BACKEND="tensorflow", MPLBACKEND="agg")  # Not those of other projects.
+    # NumPy's idle threads would spin, from its import on, on the cores that the network needs.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
     warnings.filterwarnings("ignore", module="PIL")  # What matters arrives as an error.
     output: Any = _Stream(sys.stdout)
     errors: Any = _Stream(sys.stderr)
