@@ -12,7 +12,7 @@ from pathlib import Path
 
 from benchmarks.timing import SOS_TF, figure, process, row, table
 from sos_tf.files import walk_photos
-from sos_tf.search import makers
+from sos_tf.search import index_models
 from sos_tf.search.siglip.model import PUBLISHED, Siglip
 from sos_tf.search.store import GLANCE, Content, open_store
 
@@ -22,7 +22,7 @@ _LIBRARY, _RUNS = 100_000, 5
 def enlarge(index: Path, photos: int) -> None:
     """Adds photos with made-up digests, whose paths name the same files under other spellings."""
     with open_store(index) as store, store.transaction():
-        spaces = list(filter(None, [GLANCE, makers.text_space(store)]))
+        spaces = list(filter(None, [GLANCE, index_models.text_space(store)]))
         real = []
         for numbers, rows in store.scan_scores():
             for number, scores in zip(numbers.tolist(), rows, strict=True):

@@ -28,11 +28,11 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
 
 def _record_choices(chosen: argparse.Namespace, library: "Library") -> "Model":
     """Stores the models to use. All that can fail comes before the index is changed."""
-    from sos_tf.search import makers
+    from sos_tf.search import index_models
     from sos_tf.search.siglip.model import PUBLISHED, Siglip
 
     store, (model, bundled) = library.store, index_options.load_model(chosen, library)
-    accepted, has_text = makers.accepts(store, model, bundled), makers.text_space(store)
+    accepted, has_text = index_models.accepts(store, model, bundled), index_models.text_space(store)
     if not (accepted or chosen.rebuild):
         raise UsageError(
             "Another model made this index. Name it with --model, or start again with --rebuild."
@@ -45,9 +45,9 @@ def _record_choices(chosen: argparse.Namespace, library: "Library") -> "Model":
     elif chosen.text and not has_text:
         text = Siglip(PUBLISHED)
     with store.transaction():
-        makers.record_model(store, model, bundled)
+        index_models.record_model(store, model, bundled)
         if text or chosen.no_text:
-            makers.record_text_model(store, text)
+            index_models.record_text_model(store, text)
         if chosen.rebuild:
             store.mark_outdated(library.under)
     return model

@@ -27,7 +27,7 @@ def add_index_options(parser: argparse.ArgumentParser, reads_only: bool = False)
 
 def load_model(chosen: argparse.Namespace, library: "Library") -> tuple["Model", str]:
     """The model that was named, or else the index's bundled one; and its name, if it is bundled."""
-    from sos_tf.search.makers import bundled_name
+    from sos_tf.search.index_models import bundled_name
 
     names = chosen.model or [bundled_name(library.store) or DEFAULT_MODEL]
     model = options.load_model(argparse.Namespace(**vars(chosen) | {"model": names}))
@@ -36,7 +36,7 @@ def load_model(chosen: argparse.Namespace, library: "Library") -> tuple["Model",
 
 def refresh(chosen: argparse.Namespace, library: "Library") -> None:
     """Takes in new, changed and deleted photos, unless told not to. Says what is left undone."""
-    from sos_tf.search import makers
+    from sos_tf.search import index_models
     from sos_tf.search.indexing import Update
 
     if chosen.no_update:
@@ -44,11 +44,11 @@ def refresh(chosen: argparse.Namespace, library: "Library") -> None:
     update, store = Update(library, lambda _: None), library.store
     model, bundled = load_model(chosen, library)
     same = store.setting("model") in ("", model.fingerprint)
-    if not (same or (bundled and bundled == makers.bundled_name(store))):
+    if not (same or (bundled and bundled == index_models.bundled_name(store))):
         complain("Another model made this index, so it was not updated. Name it with --model.")
         return
     with store.transaction():
-        makers.record_model(store, model, bundled)
+        index_models.record_model(store, model, bundled)
     tally, again = update.run(model, recount=False), index_command(chosen)
     if tally["failed"]:
         complain(f"{tally['failed']} of the files cannot be read. `{again}` names them.")

@@ -40,14 +40,14 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
 
 
 def _by_example(chosen: argparse.Namespace, library: "Library") -> _Wanted:
-    from sos_tf.search import makers, queries, scorers
+    from sos_tf.search import index_models, queries, scorers
 
     counts, noun = queries.split_count(chosen.query)
     if noun:
         raise UsageError(f"--like takes the noun's place. Leave out {noun!r}.")
     model, _ = index_options.load_model(chosen, library)
-    makers.check_model(library.store, model)
-    return counts, [scorers.Likeness(model.predict(chosen.like).outputs["embedding"])]
+    index_models.check_model(library.store, model)
+    return counts, [scorers.Similarity(model.predict(chosen.like).outputs["embedding"])]
 
 
 def _by_words(chosen: argparse.Namespace, library: "Library") -> _Wanted:
@@ -67,11 +67,11 @@ def _by_words(chosen: argparse.Namespace, library: "Library") -> _Wanted:
 
 def _search(chosen: argparse.Namespace, library: "Library") -> tuple[list["Hit"], list["Hit"]]:
     """The best hits, and those that would be among them had their files not gone."""
-    from sos_tf.search import makers, ranking
+    from sos_tf.search import index_models, ranking
 
     counts, scorers = (_by_example if chosen.like else _by_words)(chosen, library)
     index_options.refresh(chosen, library)
-    space = makers.text_space(library.store)
+    space = index_models.text_space(library.store)
     if space and (lacking := library.store.count_lacking(space, library.under)):
         again = index_options.index_command(chosen)
         complain(f"The text model has yet to see {lacking} of the photos. Run `{again}`.")

@@ -14,7 +14,7 @@ def run(arguments: list[str]) -> int:
     index_options.add_index_options(parser)
     chosen = parser.parse_args(arguments)
     from sos_tf.search.library import open_library
-    from sos_tf.search.teaching import teach
+    from sos_tf.search.user_tags import add_tag
 
     problems: list[str] = []
 
@@ -24,6 +24,6 @@ def run(arguments: list[str]) -> int:
 
     with open_library(chosen.folder, chosen.index) as library:
         model, _ = index_options.load_model(chosen, library)
-        taught = teach(library.store, chosen.word, chosen.examples, model, report)
-    print(f"{printable(chosen.word)}: {taught} examples")
+        added = add_tag(library.store, chosen.word, chosen.examples, model, report)
+    print(f"{printable(chosen.word)}: {added} examples")
     return int(bool(problems))

@@ -50,4 +50,4 @@ def to_tflite(
             converter.representative_dataset = lambda: iter(calibration)
         with native_chatter_hidden():
             content = bytes(converter.convert())
-    return flatbuffer.finished(content, widen_depthwise=variant == "int8_weights")
+    return flatbuffer.finished(content, dequantize_depthwise=variant == "int8_weights")

@@ -11,11 +11,11 @@ def _read(content: bytes) -> Any:
     return flatbuffer_utils.read_model_from_bytearray(bytearray(content))
 
 
-def finished(content: bytes, widen_depthwise: bool) -> bytes:
+def finished(content: bytes, dequantize_depthwise: bool) -> bytes:
     """The same file with the model as its first subgraph and signature."""
     model = _read(content)
     _put_model_first(model)
-    if widen_depthwise:
+    if dequantize_depthwise:
         _dequantize_depthwise(model)
     _restore_epsilons(model)
     return bytes(flatbuffer_utils.convert_object_to_bytearray(model))

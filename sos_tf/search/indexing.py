@@ -16,7 +16,7 @@ from sos_tf.images import Photo
 from sos_tf.inference.prediction import Prediction
 from sos_tf.inference.predictor import Model
 from sos_tf.parallel import ordered_map
-from sos_tf.search import makers
+from sos_tf.search import index_models
 from sos_tf.search.library import Library, digest_of
 from sos_tf.search.store import GLANCE, Content
 
@@ -60,7 +60,7 @@ class Update:
         Without `recount`, photos keep the counts of an earlier model, and are "outdated" as well.
         """
         self._model, self._recount = model, recount
-        self._models, self._text_space = self._store.models(), makers.text_space(self._store)
+        self._models, self._text_space = self._store.models(), index_models.text_space(self._store)
         self._with_text = self._store.embedded(self._text_space)
         waiting: collections.deque[_Found] = collections.deque()
 
@@ -113,7 +113,7 @@ class Update:
                 continue
             if self._text_space and not self._embed:  # Loaded only once there is work for it.
                 threads = self._model.threads // self._model.workers
-                self._embed = makers.text_model(self._store).photo_embedder(threads)
+                self._embed = index_models.text_model(self._store).photo_embedder(threads)
             yield found
 
     def _is_known(self, digest: bytes) -> bool:

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from sos_tf.outputs import COUNT_LABELS
-from sos_tf.search import makers
+from sos_tf.search import index_models
 from sos_tf.search.library import Library
 from sos_tf.search.queries import Query, is_approximate_match
 from sos_tf.search.scorers import Scorer, Subcategory, Tag, Words, gather_scan
@@ -30,7 +30,7 @@ def scorers_for(store: Store, query: Query) -> list[Scorer]:
 
     A user's own tag means what their examples show, and nothing else.
     """
-    if not (query.words and makers.text_space(store)) or query.tag in store.own_tags():
+    if not (query.words and index_models.text_space(store)) or query.tag in store.own_tags():
         return [Tag(query.tag)] if query.tag else []
     if not query.tag:
         return [Words(query.words)]

@@ -6,13 +6,13 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from sos_tf.search import makers
+from sos_tf.search import index_models
 from sos_tf.search.store import GLANCE, Store
 from sos_tf.search.tags import example_votes
 
 # These were chosen on the SOS subset's training split and on SUN scenes outside the benchmark.
 _LEAST_VOTES = 0.1
-_LEAST_LIKENESS, _LIKENESS_POWER = 0.35, 3  # The power makes a cosine fall off as votes do.
+_LEAST_SIMILARITY, _SIMILARITY_POWER = 0.35, 3  # The power makes a cosine fall off as votes do.
 _PROMPT = "this is a photo of {}"
 # SigLIP's odds are those of an exact caption. Words that merely fit a photo get far less.
 _EVEN_LOGIT, _LEAST_LOGIT, _TEMPERATURE = -4.0, -7.0, 3.0
@@ -66,14 +66,14 @@ class Tag:
 
 
 @dataclasses.dataclass(frozen=True)
-class Likeness:
+class Similarity:
     """Closeness to an example photo's embedding."""
 
     embedding: np.ndarray
 
     def __call__(self, store: Store, photos: np.ndarray) -> Scores:
         cosines = _cosines(store, photos, GLANCE, self.embedding).clip(0, 1)
-        return Scores(cosines**_LIKENESS_POWER, cosines >= _LEAST_LIKENESS)
+        return Scores(cosines**_SIMILARITY_POWER, cosines >= _LEAST_SIMILARITY)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -83,9 +83,9 @@ class Words:
     text: str
 
     def __call__(self, store: Store, photos: np.ndarray) -> Scores:
-        model = makers.text_model(store)
+        model = index_models.text_model(store)
         vector = model.embed_text(_PROMPT.format(self.text))
-        logits = model.logits(_cosines(store, photos, makers.text_space(store), vector))
+        logits = model.logits(_cosines(store, photos, index_models.text_space(store), vector))
         values = (1 + np.tanh((logits - _EVEN_LOGIT) / _TEMPERATURE / 2)) / 2  # The sigmoid.
         return Scores(values, logits >= _LEAST_LOGIT)
 

@@ -7,11 +7,11 @@ from sos_tf.errors import DataError, UsageError
 from sos_tf.files import walk_photos
 from sos_tf.inference.predictor import Model
 from sos_tf.search import queries
-from sos_tf.search.makers import check_model
+from sos_tf.search.index_models import check_model
 from sos_tf.search.store import Store
 
 
-def teach(
+def add_tag(
     store: Store, word: str, examples: Path, model: Model, on_error: Callable[[str], None]
 ) -> int:
     """Makes the photos in `examples` the examples of `word`. Returns how many there are."""
