@@ -101,7 +101,10 @@ def decode(content: tf.Tensor, header: Header, least: tf.Tensor) -> tf.Tensor:
         [lambda: _jpeg(content, upright_shape(header), least), lambda: _png(content)],
         lambda: tf.io.decode_image(content, expand_animations=False),
     )
-    return _upright(tf.ensure_shape(image, [None] * 3), header.orientation)
+    image = tf.ensure_shape(image, [None] * 3)
+    return tf.cond(
+        header.orientation > 1, lambda: _upright(image, header.orientation), lambda: image
+    )
 
 
 def network_input(content: tf.Tensor, header: Header, input_size: Size | None) -> tf.Tensor:
