@@ -1,0 +1,1 @@
+"""Training examples for the matting networks, made with NumPy and Pillow."""
