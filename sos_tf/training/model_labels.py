@@ -15,12 +15,12 @@ import sos_tf
 from sos_tf.data import catalog
 from sos_tf.data.labels import Sample
 from sos_tf.data.records import Record
+from sos_tf.data.shard_index import MASK_SIZE
 from sos_tf.images import Source, encode
 from sos_tf.objects import Objects
 from sos_tf.outputs import MANY
 
 FORMAT_VERSION = 2
-MASK_SIZE = (112, 112)  # Of each object's mask: the finest that a network gives.
 _PLAUSIBLE = 0.3  # A count stays allowed if its score is this share of the best one's.
 _SAVE_EVERY = 256
 
