@@ -6,6 +6,7 @@ from sos_tf.files import expanded
 
 BUNDLED = Path(__file__).parent / "bundled"
 EXAMPLE_PHOTOS = BUNDLED / "examples"
+MATTING_NETWORKS = MATTING_BASE, MATTING_REFINER = "matting_base", "matting_refiner"
 DEFAULT_MODEL = "glance"
 MODEL_INFO = "sos_tf.json"  # Its name inside a .tflite file, and in a SavedModel's assets.extra.
 RUN_FILE, RUN_MODEL = "run.json", "model.keras"
@@ -18,6 +19,11 @@ def _bundled_files() -> dict[str, Path]:
 def bundled_models() -> list[str]:
     """The names of the models that come with the package."""
     return sorted(_bundled_files())
+
+
+def bundled_folder(name: str) -> Path:
+    """Where a bundled network's files are. The matting ones cannot look at a photo alone."""
+    return BUNDLED / "matting" if name in MATTING_NETWORKS else BUNDLED
 
 
 def model_path(name: str) -> Path:

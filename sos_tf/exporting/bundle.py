@@ -1,31 +1,50 @@
-"""Makes a trained run a bundled model: python -m sos_tf.exporting.bundle RUN PHOTO_FOLDER"""
+"""Makes a trained run a bundled model: python -m sos_tf.exporting.bundle RUN [PHOTO_FOLDER]"""
 
 import logging
 import sys
 import tempfile
 from pathlib import Path
 
+import keras
+import tensorflow as tf
+
 from sos_tf.exporting import flatbuffer
+from sos_tf.exporting.conversion import to_tflite
 from sos_tf.exporting.tflite import export_tflite
 from sos_tf.files import replacing, write_whole
 from sos_tf.inference import delta
-from sos_tf.locations import BUNDLED
+from sos_tf.locations import MATTING_NETWORKS, bundled_folder
 from sos_tf.models.networks import PRESETS
 from sos_tf.models.saved import bundled_part, load_network
 
 
-def bundle(run: str, photos: str) -> None:
+def bundle(run: str, photos: str = "") -> None:
     """Writes the TFLite file, checked on `photos`, and the trained Keras weights."""
     network = load_network(run)
-    with tempfile.TemporaryDirectory() as folder:
-        content = export_tflite(network, Path(folder), Path(photos), "int8_weights").read_bytes()
-    path = BUNDLED / f"{network.name}.tflite"
+    part, path = bundled_part(network), bundled_folder(network.name) / f"{network.name}.tflite"
+    if network.name in MATTING_NETWORKS:
+        content = matting_tflite(network)
+    else:
+        with tempfile.TemporaryDirectory() as folder:
+            checks = Path(photos) if photos else None
+            content = export_tflite(network, Path(folder), checks, "int8_weights").read_bytes()
     if base := PRESETS[network.name].builds_on:
         content = delta.difference(content, path.with_stem(base), flatbuffer.weights(content))
         path = path.with_suffix(delta.SUFFIX)
     write_whole(path, content)
     with replacing(path.with_suffix(".weights.h5")) as aside:
-        bundled_part(network).save_weights(aside)
+        part.save_weights(aside)
+
+
+def matting_tflite(network: keras.Model) -> bytes:
+    """A matting network with int8 weights, from uint8 `image` of any size to uint8 `alpha`."""
+
+    def matte(image: tf.Tensor) -> dict[str, tf.Tensor]:
+        alpha = network(tf.cast(image, tf.float32))["alpha"]
+        return {"alpha": tf.cast(alpha * 255 + 0.5, tf.uint8)}
+
+    spec = tf.TensorSpec((None, None, None, 4), tf.uint8, "image")
+    return to_tflite(network, {"serving_default": (matte, [spec])}, "int8_weights")
 
 
 if __name__ == "__main__":

@@ -9,7 +9,8 @@ from pathlib import Path
 import keras
 
 from sos_tf.errors import UsageError
-from sos_tf.models import glance, glance_fine, heads
+from sos_tf.locations import MATTING_BASE, MATTING_REFINER
+from sos_tf.models import glance, glance_fine, heads, matting
 from sos_tf.models.backbones import BACKBONES, Backbone
 from sos_tf.models.layers import Tensors
 from sos_tf.models.pretrained import assign
@@ -66,6 +67,8 @@ PRESETS = {
         224,
         "cross_entropy_iou",
     ),
+    MATTING_BASE: Preset(matting.base, ("image",), "matting", NO_BACKBONE, None, channels=4),
+    MATTING_REFINER: Preset(matting.refiner, ("image",), "matting", NO_BACKBONE, None, channels=4),
 }
 
 
@@ -131,6 +134,8 @@ def describe(network: keras.Model) -> ModelInfo:
     """What a network takes and gives."""
     _, height, width, _ = network.input_shape
     outputs = tuple(name for name in OUTPUTS if name in network.output)
+    if not outputs:
+        raise UsageError(f"{network.name} gives no count or map, so it cannot run alone.")
     # The heads change with any training. A backbone's last bits can differ from machine to machine.
     trained = b"".join(array.tobytes() for array in network.get_layer("heads").get_weights())
     fingerprint = hashlib.sha256(trained).hexdigest()[:16]

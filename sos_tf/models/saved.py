@@ -6,7 +6,7 @@ import keras
 import numpy as np
 
 from sos_tf.errors import DataError, UsageError
-from sos_tf.locations import BUNDLED, RUN_FILE, RUN_MODEL, bundled_models
+from sos_tf.locations import MATTING_NETWORKS, RUN_FILE, RUN_MODEL, bundled_folder, bundled_models
 from sos_tf.models.networks import PRESETS, Architecture
 
 
@@ -30,13 +30,13 @@ def bundled_part(network: keras.Model) -> keras.Model:
 
 def load_network(name: str) -> keras.Model:
     """The network of a bundled model, a run folder or a .keras file."""
-    if name in bundled_models():
+    if name in (*bundled_models(), *MATTING_NETWORKS):
         architecture = Architecture.of(name)
         network = part = architecture.build()
         if PRESETS[name].hub_backbone:
             architecture.load_pretrained(network)
             part = network.get_layer("heads")
-        part.load_weights(BUNDLED / f"{name}.weights.h5")
+        part.load_weights(bundled_folder(name) / f"{name}.weights.h5")
         return network
     path = Path(name).expanduser()
     if (path / RUN_FILE).exists():

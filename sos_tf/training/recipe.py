@@ -16,8 +16,8 @@ SOURCES = (
     "unlabelled",
     "blanks",
 )
-_DATA_FLAGS = ("dataset", "masks", "backgrounds", "boxes", "unlabelled", "exclude")
-_MODEL_FLAGS = ("weights", "init", "filter_model", "mask_model", "teacher")
+_DATA_FLAGS = ("dataset", "masks", "backgrounds", "boxes", "unlabelled", "artwork", "exclude")
+_MODEL_FLAGS = ("weights", "init", "filter_model", "mask_model", "teacher", "coarse_models")
 _SETTLE_RATE, _FINISH_RATE = 0.3, 0.1
 
 
@@ -60,6 +60,7 @@ class Recipe:
     backgrounds: str = _flag("", "Scenes with no object: a source, and composites' backgrounds.")
     boxes: str = _flag("", "A VOC-style folder: a source of counts and salient boxes, by rule.")
     unlabelled: str = _flag("", "A folder of any photos: a source that --teacher labels.")
+    artwork: str = _flag("", "Pictures on transparency: shapes for the matting networks.")
     exclude: str = _flag("", 'A file of photo names never to train on, or "sos_test".')
     dataset_share: float = _flag(1.0, "Train on this random share of --dataset.", span=_SHARE)
     leave_out: str = _flag(
@@ -74,6 +75,7 @@ class Recipe:
     filter_score: float = _flag(0.95, "The score that --filter_model must give.", span=_SHARE)
     mask_model: str = _flag("", "A model that draws the masks of objects that have only a box.")
     teacher: str = _flag("", "A model that gives photos the counts, maps and boxes they lack.")
+    coarse_models: str = _flag("", "MODEL,... whose maps matting_base learns to refine.")
     balance: float = _flag(0.5, "0 keeps the counts' frequencies; 1 evens them out.", span=_SHARE)
     calibrate: bool = _flag(True, "Fit the count scores on validation photos, counts alike.")
     min_crop: float = _flag(0.875, "Smallest random crop, as a share of a side.", span=(0.1, 1))

@@ -24,7 +24,6 @@ class SyntheticFeed:
         self.fingerprint = sources.fingerprint()
         self._recipe, self._task, self._hardware = recipe, task, hardware
         self._masks, self._held_out = sources.samples("masks"), sources.validation("masks")
-        self._backgrounds = [sample.record for sample in sources.samples("backgrounds")]
 
     def training(self, stage: int, start: int) -> Iterator[pipeline.Example]:
         """The batches of a stage, from its step `start` on."""
@@ -49,10 +48,9 @@ class SyntheticFeed:
         return self._examples(seeds, self._held_out).batch(16).cache()
 
     def _examples(self, seeds: np.ndarray, masks: list[Sample]) -> tf.data.Dataset:
-        records = [sample.record for sample in masks]
-        like = self._task.example(0, records, self._backgrounds)
+        example = self._task.examples([sample.record for sample in masks])
         make = pipeline.from_numpy(
-            lambda seed: self._task.example(int(seed), records, self._backgrounds),
-            {name: tf.TensorSpec(x.shape, x.dtype) for name, x in like.items()},
+            lambda seed: example(int(seed)),
+            {name: tf.TensorSpec(x.shape, x.dtype) for name, x in example(0).items()},
         )
         return tf.data.Dataset.from_tensor_slices(seeds).map(make, tf.data.AUTOTUNE)

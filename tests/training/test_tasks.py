@@ -28,10 +28,13 @@ class Copying(SyntheticTask):
     def score(self, figures):
         return -figures["error"]
 
-    def example(self, seed, masks, backgrounds):
-        USED[seed < 5] = {record.name for record in masks}
-        image = np.random.default_rng(seed).random((6, 8, 4), np.float32)
-        return {"image": image, "alpha": image[..., 3:]}
+    def examples(self, records):
+        def example(seed):
+            USED[seed < 5] = {record.name for record in records}
+            image = np.random.default_rng(seed).random((6, 8, 4), np.float32)
+            return {"image": image, "alpha": image[..., 3:]}
+
+        return example
 
     def losses(self, outputs, batch):
         return {"alpha": ops.mean(ops.square(outputs["alpha"] - batch["alpha"]), (1, 2, 3))}
@@ -49,7 +52,7 @@ def test_a_new_model_is_a_preset_and_a_task(cli, monkeypatch, tmp_path):
     monkeypatch.setitem(PRESETS, "copy", preset)
     module = types.SimpleNamespace(TASK=Copying)
     monkeypatch.setitem(sys.modules, "sos_tf.training.tasks.copying", module)
-    flags = ["--model=copy", "--masks=shapes", "--backgrounds=shapes", "--validation_size=5"]
+    flags = ["--model=copy", "--masks=shapes", "--validation_size=5"]
     flags += ["--steps=150", "--batch_size=2", "--learning_rate=0.2", f"--workdir={tmp_path}"]
     assert cli("train", *flags)[0] == 0
     assert 0 < json.loads((tmp_path / "validation.json").read_text())["error"] < 0.02

@@ -74,14 +74,12 @@ class Task(abc.ABC):
 
 
 class SyntheticTask(Task):
-    """Makes its own examples from the photos of --masks and --backgrounds."""
+    """Makes its own examples from the photos of --masks."""
 
     @abc.abstractmethod
-    def example(
-        self, seed: int, masks: Sequence["Record"], backgrounds: Sequence["Record"]
-    ) -> Arrays:
-        """One example, with the network's input as "image". Several threads call this at once.
+    def examples(self, records: Sequence["Record"]) -> Callable[[int], Arrays]:
+        """What makes the example of a seed, with the network's input as "image".
 
-        It must follow from the arguments alone, and each array has the same shape and type for
-        every seed. For validation, `masks` are the held-out photos.
+        Several threads call that at once. Each array has the same shape and type for every seed.
+        For validation, `records` are the held-out photos.
         """
