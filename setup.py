@@ -10,6 +10,6 @@ setup(
     package_data={
         "": ["*.md", "*.bib", "*.txt", "*.flags", "*.html"],
         "sos_configs": ["experiments/*.flags"],
-        "sos_tf": ["py.typed", "bundled/*", "bundled/examples/*"],
+        "sos_tf": ["py.typed", "bundled/*", "bundled/*/*"],
     },
 )

@@ -72,6 +72,12 @@ class Photo:
                 image = self._space.to_srgb(_resized(image, size))
         return _labelled(image, self._space.carried if self._space.is_srgb else None)
 
+    def shared_rgb(self) -> Image.Image:
+        """`rgb(managed=False)` without the time of a copy. It must not be changed."""
+        with as_image_error():
+            image = self._stored.eight_bit()
+        return image if image.mode == "RGB" else self.rgb(managed=False)
+
     def pixels(self, window: Window | None = None) -> Image.Image:
         """The photo or a part, to make outputs from: RGB, or RGBA if the photo has transparency.
 

@@ -54,12 +54,16 @@ class Interpreters:
 
     def run(self, pixels: np.ndarray, threads: int) -> Arrays:
         """The main signature's outputs for one image, as a batch of one."""
+        return self.run_batch(pixels[None], threads)
+
+    def run_batch(self, images: np.ndarray, threads: int) -> Arrays:
+        """The main signature's outputs for [batch, height, width, channels] images."""
         idle = self._idle[os.getpid(), threads]
         try:
             runner = idle.pop()
         except IndexError:
             runner = self._runner(threads)
-        outputs: Arrays = runner(image=pixels[None])
+        outputs: Arrays = runner(image=images)
         idle.append(runner)
         return outputs
 

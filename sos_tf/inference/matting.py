@@ -1,183 +1,149 @@
 """Moves a small map's edges onto those of the full-size photo, coarse to fine.
 
-Near an edge, the pixels that the map is sure of show the colours of subject and background there.
-Fisher's linear discriminant between the two turns any colour into an alpha, and their spread says
-how far to trust it over the map. So fur against a plain wall follows the photo, and an edge in
-clutter follows the map.
+Two small networks each take RGB with a coarse alpha, and give a better alpha. The base network sees
+the whole subject at about 400 pixels. The refiner then sees tiles along the edge, at each larger
+size up to the photo's own.
 """
 
+import functools
+import itertools
 import math
-from typing import NamedTuple
+from collections.abc import Callable
 
 import numpy as np
 from PIL import Image, ImageFilter
 
-from sos_tf.images import Photo, Size, fit_within
+from sos_tf.images import Photo, Size
 from sos_tf.inference.drawings import is_logo, with_insides
+from sos_tf.inference.litert import Interpreters
 from sos_tf.inference.restoring import restored
+from sos_tf.locations import MATTING_BASE, MATTING_REFINER, bundled_folder
+from sos_tf.parallel import ordered_map
+
+BASE_SIDE = 400  # The longer side at which the base network runs,
+NATIVE_SIDES = (320, 512)  # unless the photo's own is within these.
+BASE_MARGIN = 24  # What it sees around the subject.
+REACH = 6  # A faint part of the map is cleared beyond this, or it could come back as a ghost.
+MULTIPLE = 16  # The networks' inputs are padded to this.
+FIRST_SIDE = 1400  # The most for the refiner's first size. It enlarges 3.5 times at most.
+THIRDS_FROM = 2400  # From this side up, the next smaller size is a third, and below it a half.
+CORE, HALO = 64, 8  # Tiles are CORE apart, and reach HALO into each neighbour.
+CLEAR, SOLID = 16, 240  # A tile needs no refining if its alpha is all below or all above these.
+FADE = (np.arange(2 * HALO, dtype=np.float32)[:, None] + 0.5) / (2 * HALO)  # Across an overlap.
+_BATCH = 12
 
 
-class _Level(NamedTuple):
-    """One pass's constants, fitted to DUTS-TR and its composites. Lengths are in its own pixels."""
-
-    reach: float  # How far the true edge may be from the map's.
-    doubt: float  # The variance of the map's error within that reach,
-    soft_doubt: float  # and its growth where the map is grey.
-    noise: float  # The least variance of an alpha that is read from colour.
-    wariness: float  # How much more a large one counts. Without it, clutter leaves debris.
-    steepness: float  # Of the map, where colour says nothing.
-    purity: int  # The higher, the clearer a pixel must be to show the background's colour.
-    far: float  # The weight of colours beyond the window.
-    snap: float  # The most that is rounded away to 0 or to 1.
-
-
-_COARSE = _Level(1.75, 0.3, 15, noise=0.013, wariness=1, steepness=2, purity=24, far=0.33, snap=0.3)
-_FINE = _Level(3.2, 3, 8, noise=1e-4, wariness=8, steepness=1, purity=7, far=0.02, snap=0.12)
-_FINE_SIDE, _FINE_FROM = 448, 1200  # The second pass's size, and the photos that get one.
-_WINDOW = 2.7  # The deviation of the window in which colours are gathered.
-_GRAIN = 1.5e-4  # The least variance of a colour, for levels in 0..1.
-_SNAP_DEVIATIONS = 1.5  # A colour this near the subject's or the background's is wholly that.
-_EDGE = 0.47  # The map's level at an edge.
-_COLOUR_RANGE = np.array([-1, 2], np.float32)  # However odd a colour, its alpha is within this.
-_NO_TRUST = 3  # The deviation of an alpha that says nothing.
-_CELL = 4  # Colours are summed over squares of this side.
-_STRIPS, _STRIP_ROWS = 64, 32  # A photo is finished in so many strips, of at least so many rows.
-_UPPER = np.triu_indices(4)
-_SYMMETRIC = np.array([[0, 1, 2, 3], [1, 4, 5, 6], [2, 5, 7, 8], [3, 6, 8, 9]])
-_GREY = (0.5, 0.5, 0.5, 1)
-# The moments of a trace of every colour, which stand in where a side has no sure pixel.
-_ANY_COLOUR = 1e-7 * (np.outer(_GREY, _GREY) + np.diag([0.1, 0.1, 0.1, 0]))
-
-
-def refine(small: np.ndarray, photo: Photo) -> np.ndarray:
-    """The uint8 alpha, at the photo's size, of a map in 0..1."""
+def refine(small: np.ndarray, photo: Photo, threads: int = 1) -> np.ndarray:
+    """uint8 [height, width] alpha at the photo's size, from a [rows, columns] map in 0..1."""
     if small.max() < 0.5:
         return np.zeros(photo.size[::-1], np.uint8)
-    image = photo.rgb(managed=False)
+    image = photo.shared_rgb()
     if (opacity := photo.opacity()) is not None and is_logo(image, opacity):
         return opacity.copy()
-    small, sample = with_insides(small, image), _sampled(image, max(small.shape))
-    rule = _fitted(sample, restored(small, sample.size), _COARSE)
-    if max(image.size) >= _FINE_FROM:
-        sample = _sampled(image, _FINE_SIDE)
-        rule = _fitted(sample, _applied(rule, sample) / np.float32(255), _FINE)
-    if (alpha := _applied(rule, image)).max() > 127:
+    small = with_insides(small, image)
+    if (alpha := _matted(small, image, threads)) is not None:
         return alpha
     whole = restored(small, photo.size)  # A faint or tiny subject must not leave the mask empty.
     return (((whole / whole.max() * 3 - 1).clip(0, 1)) * 255 + 0.5).astype(np.uint8)
 
 
-def _sampled(image: Image.Image, side: int) -> Image.Image:
-    """Single pixels, since averages would hide how much the colours spread."""
-    width, height = (_CELL * math.ceil(x / _CELL) for x in fit_within(image.size, side))
-    return image.resize((width, height), Image.Resampling.NEAREST)
+def _matted(small: np.ndarray, image: Image.Image, threads: int) -> np.ndarray | None:
+    """None if the networks leave no pixel more than half opaque."""
+    pyramid = [image]
+    while (side := max(pyramid[0].size)) > FIRST_SIDE:
+        pyramid.insert(0, pyramid[0].reduce(3 if side >= THIRDS_FROM else 2))
+    base = pyramid[0].resize(_base_size(image.size), Image.Resampling.BILINEAR, reducing_gap=1)
+    alpha = _base_alpha(base, (restored(small, base.size) * 255 + 0.5).astype(np.uint8))
+    if max(image.size) <= NATIVE_SIDES[1]:
+        alpha = np.array(Image.fromarray(alpha).resize(image.size, Image.Resampling.BILINEAR))
+    else:
+        for level in pyramid:
+            alpha = _refined(alpha, level, threads)
+    return alpha if alpha.max() > 127 else None
 
 
-def _fitted(sample: Image.Image, prior: np.ndarray, level: _Level) -> np.ndarray:
-    """[6, rows, columns]: the factors of R, G, B and 1 that give alpha, and its least and most."""
-    mask = Image.fromarray((prior > 0.5) * np.uint8(255))
-    near = np.asarray(mask.filter(ImageFilter.GaussianBlur(level.reach))) / np.float32(255)
-    doubt = near * (1 - near) * (level.doubt + level.soft_doubt * prior * (1 - prior))
-    needed = _grown(_cells(doubt).max(axis=(2, 3)) > 0.004)
-    grid = np.zeros((6, *needed.shape), np.float32)
-    grid[4:] = _NO_TRUST
-    grid[:, needed] = _discriminants(_moments(sample, prior, near, needed, level), level).T
-    *factors, front_noise, back_noise = (_bilinear(plane, sample.size) for plane in grid)
-
-    # Colour and map are weighed by their variances, and the less colour says, the harder the edge.
-    noise = (0.25 + prior) * front_noise**2 + (1.25 - prior) * back_noise**2 + level.noise
-    trust = doubt / (doubt + noise * (1 + level.wariness * noise))
-    slope = 2 - 0.8 * trust
-    gain, rule = trust * slope, np.empty((6, *prior.shape), np.float32)
-    for plane, term in zip(rule, [*factors, *_COLOUR_RANGE], strict=True):
-        np.multiply(gain, term, out=plane)
-    rule[3:] += ((1 - trust) * ((prior - _EDGE) * level.steepness + 0.5) - 0.5) * slope + 0.5
-    return rule
+def _base_size(size: Size) -> Size:
+    scale = 1 if NATIVE_SIDES[0] <= max(size) <= NATIVE_SIDES[1] else BASE_SIDE / max(size)
+    return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
 
 
-def _bilinear(plane: np.ndarray, size: Size) -> np.ndarray:
-    return np.asarray(Image.fromarray(plane).resize(size, Image.Resampling.BILINEAR))
+@functools.cache
+def _network(name: str) -> Interpreters:
+    return Interpreters((bundled_folder(name) / f"{name}.tflite").read_bytes(), 1)
 
 
-def _cells(planes: np.ndarray) -> np.ndarray:
-    """A view as [rows, columns, _CELL, _CELL, ...]."""
-    rows, columns = len(planes) // _CELL, planes.shape[1] // _CELL
-    return planes.reshape(rows, _CELL, columns, _CELL, *planes.shape[2:]).swapaxes(1, 2)
+def _run(name: str, images: np.ndarray) -> np.ndarray:
+    """uint8 [batch, rows, columns] alpha from uint8 [batch, rows, columns, 4] of any size."""
+    _, rows, columns, _ = images.shape
+    if rows % MULTIPLE or columns % MULTIPLE:
+        gaps = [(0, 0), (0, -rows % MULTIPLE), (0, -columns % MULTIPLE), (0, 0)]
+        images = np.pad(images, gaps, "edge")
+    return _network(name).run_batch(images, 1)["alpha"][:, :rows, :columns]
 
 
-def _grown(cells: np.ndarray) -> np.ndarray:
-    from scipy import ndimage  # Slow to import, and most predictions never need it.
-
-    return np.asarray(ndimage.maximum_filter(cells, 3))
-
-
-def _moments(
-    sample: Image.Image, prior: np.ndarray, near: np.ndarray, needed: np.ndarray, level: _Level
-) -> np.ndarray:
-    """[needed cells, 2, 4, 4]: mean products of R, G, B and 1 nearby, in subject and background."""
-    from scipy import ndimage
-
-    read = _grown(needed)
-    colours = np.ones((read.sum(), _CELL**2, 4), np.float32)
-    colours[..., :3] = _cells(np.asarray(sample))[read].reshape(-1, _CELL**2, 3) / np.float32(255)
-    own, around = (_cells(plane)[read].reshape(-1, _CELL**2, 1) for plane in (prior, near))
-    sums = np.zeros((*needed.shape, 2, len(_UPPER[0])), np.float32)
-    for side, sure in enumerate([(own * around) ** 2, ((1 - own) * (1 - around)) ** level.purity]):
-        sums[read, side] = ((colours * sure).swapaxes(1, 2) @ colours)[:, *_UPPER]
-    offsets = np.arange(-4, 5) * _CELL / _WINDOW
-    kernel = np.exp(-(offsets**2) / 2) + level.far * np.exp(-(offsets**2) / 18)
-    for axis in (0, 1):
-        sums = ndimage.correlate1d(sums, kernel, axis, mode="constant")
-    moments = sums[needed][..., _SYMMETRIC] + _ANY_COLOUR
-    return np.asarray(moments / moments[..., 3:, 3:])
-
-
-def _discriminants(moments: np.ndarray, level: _Level) -> np.ndarray:
-    """[cells, 6]: the factors that give alpha, and its deviation in subject and in background."""
-    means = moments[..., :3, 3]
-    spreads = moments[..., :3, :3] - means[..., None] * means[..., None, :] + _GRAIN * np.eye(3)
-    apart = means[:, 0] - means[:, 1]
-    direction = np.linalg.solve(spreads.mean(axis=1), apart[..., None])[..., 0]
-    distance = np.einsum("nc,nc->n", direction, apart)[:, None] + 1e-6
-    variances = np.einsum("nc,nscd,nd->ns", direction, spreads, direction)
-    noise = (np.sqrt(variances + 1e-9) / distance).clip(max=_NO_TRUST)
-    slopes = direction / (distance + 0.3)  # Finite where the two are alike.
-    offset = 0.5 - np.einsum("nc,nc->n", slopes, means.mean(axis=1))[:, None]
-    high, low = np.minimum(_SNAP_DEVIATIONS * noise, level.snap).T[..., None]
-    return np.hstack([np.hstack([slopes, offset - low]) / (1 - high - low), noise])
-
-
-def _taps(old: int, new: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For each new position, the old ones before and after it, and the latter's weight."""
-    places = ((np.arange(new) + 0.5) * old / new - 0.5).clip(0, old - 1)
-    before = places.astype(int)
-    return before, np.minimum(before + 1, old - 1), (places - before).astype(np.float32)
-
-
-def _applied(rule: np.ndarray, image: Image.Image) -> np.ndarray:
-    """The rule's uint8 alpha. Strip by strip, only the columns on an edge need their pixels."""
-    width, height = image.size
-    above, below, down = _taps(rule.shape[1], height)
-    before, after, across = _taps(rule.shape[2], width)
-    alpha, step = np.empty((height, width), np.uint8), max(height // _STRIPS, _STRIP_ROWS)
-    for top in range(0, height, step):
-        rows = slice(top, min(top + step, height))
-        first = above[top]
-        part = rule[:, first : below[rows][-1] + 1]
-        solid, clear = part[4].min(axis=0) >= 1, part[5].max(axis=0) <= 0
-        solid, clear = solid[before] & solid[after], clear[before] & clear[after]
-        alpha[rows] = solid * np.uint8(255)
-        if not len(columns := np.flatnonzero(~(solid | clear))):
-            continue
-        wide = part.take(before[columns], axis=2)
-        wide += (part.take(after[columns], axis=2) - wide) * across[columns]
-        places = (above[rows] - first + down[rows])[:, None] - np.arange(part.shape[1])
-        *factors, levels, least, most = (1 - np.abs(places, dtype=np.float32)).clip(min=0) @ wide
-        left, right = int(columns[0]), int(columns[-1]) + 1
-        pixels = np.asarray(image.crop((left, top, right, rows.stop))).take(columns - left, axis=1)
-        levels *= 255
-        for channel, factor in enumerate(factors):
-            levels += factor * pixels[..., channel]
-        np.minimum(np.maximum(levels, 255 * least, out=levels), 255 * most, out=levels)
-        alpha[rows, columns] = levels.clip(0, 255) + 0.5
+def _base_alpha(image: Image.Image, coarse: np.ndarray) -> np.ndarray:
+    alpha, inside = np.zeros_like(coarse), coarse > 127
+    near = Image.fromarray(inside * np.uint8(255)).filter(ImageFilter.BoxBlur(REACH))
+    coarse = coarse * (inside | (np.asarray(near) > 0))
+    rows, columns = (np.flatnonzero(coarse.max(axis) >= CLEAR) for axis in (1, 0))
+    if len(rows):
+        part = tuple(
+            slice(max(line[0] - BASE_MARGIN, 0), line[-1] + 1 + BASE_MARGIN)
+            for line in (rows, columns)
+        )
+        alpha[part] = _run(MATTING_BASE, np.dstack([np.asarray(image)[part], coarse[part]])[None])
     return alpha
+
+
+def _refined(coarse: np.ndarray, image: Image.Image, threads: int) -> np.ndarray:
+    """The alpha at the image's size. Tiles that hold no edge are filled, and the rest refined."""
+    width, height = image.size
+    lowest, highest = (_by_tile(extreme, coarse, image.size) for extreme in (np.min, np.max))
+    alpha = np.empty((height, width), np.uint8)
+    for row, levels in enumerate((lowest >= SOLID) * np.uint8(255)):
+        alpha[row * CORE : (row + 1) * CORE] = np.repeat(levels, CORE)[:width]
+    on_edge = (highest >= CLEAR) & (lowest < SOLID)
+    places, size = np.argwhere(on_edge), np.minimum(CORE + 2 * HALO, image.size)
+    # A tile at the photo's border is moved into it, so that the network sees no padding.
+    origins = (places[:, ::-1] * CORE - HALO).clip(0, image.size - size)
+    windows = np.hstack([origins, origins + size])
+    refine_tiles = functools.partial(_tiles, Image.fromarray(coarse), image)
+    batches = (windows[start : start + _BATCH] for start in range(0, len(windows), _BATCH))
+    tiles = itertools.chain.from_iterable(ordered_map(refine_tiles, batches, threads))
+    for tile, (row, column), (x, y) in zip(tiles, places.tolist(), origins.tolist(), strict=True):
+        part = alpha[y : y + len(tile), x : x + tile.shape[1]]
+        if row and on_edge[row - 1, column]:
+            _fade_in(tile, part)
+        if column and on_edge[row, column - 1]:
+            _fade_in(tile.T, part.T)
+        part[...] = tile
+    return alpha
+
+
+def _tiles(coarse: Image.Image, image: Image.Image, windows: np.ndarray) -> np.ndarray:
+    """The refiner's [tiles, rows, columns] alpha in [tiles, 4] windows of the image."""
+    width, height = (windows[0, 2:] - windows[0, :2]).tolist()
+    boxes = np.minimum(windows * np.tile(np.divide(coarse.size, image.size), 2), coarse.size * 2)
+    colours, levels = (Image.new(mode, (width, height * len(windows))) for mode in ("RGB", "L"))
+    for number, (window, box) in enumerate(zip(windows.tolist(), boxes.tolist(), strict=True)):
+        place = 0, number * height
+        colours.paste(image.crop(window), place)
+        levels.paste(coarse.resize((width, height), Image.Resampling.BILINEAR, box), place)
+    colours.putalpha(levels)
+    return _run(MATTING_REFINER, np.asarray(colours).reshape(-1, height, width, 4))
+
+
+def _fade_in(tile: np.ndarray, earlier: np.ndarray) -> None:
+    """Blends a tile's first rows with the neighbour that they overlap, so that no seam shows."""
+    overlap = slice(len(FADE))
+    tile[overlap] = tile[overlap] * FADE + earlier[overlap] * (1 - FADE) + 0.5
+
+
+def _by_tile(extreme: Callable[..., np.ndarray], coarse: np.ndarray, size: Size) -> np.ndarray:
+    """[tile rows, tile columns]: `extreme` of `coarse` under each tile of an image of `size`."""
+    for side in size[::-1]:
+        scale = len(coarse) / side
+        spans = [(max(x - HALO, 0), x + CORE + HALO) for x in range(0, side, CORE)]
+        parts = (coarse[int(low * scale) : math.ceil(high * scale)] for low, high in spans)
+        coarse = np.stack([extreme(part, axis=0) for part in parts], axis=1)
+    return coarse

@@ -36,10 +36,10 @@ def owners(logits: np.ndarray, size: Size) -> np.ndarray:
     return owner
 
 
-def levelled(saliency: np.ndarray, objects: Objects, logits: np.ndarray) -> np.ndarray:
+def levelled(saliency: np.ndarray, objects: Objects, owner: np.ndarray) -> np.ndarray:
     """The map with each object brightened to a peak of 1, so that none has an empty mask."""
     size = saliency.shape[1], saliency.shape[0]
-    result, owner = saliency / max(float(saliency.max()), 1e-6), owners(logits, size)
+    result = saliency / max(float(saliency.max()), 1e-6)
     for number, (left, top, right, bottom) in enumerate(objects.pixel_boxes(size)):
         part, own = result[top:bottom, left:right], owner[top:bottom, left:right] == number
         np.divide(part, max(float(part.max(initial=0, where=own)), 1e-6), out=part, where=own)
@@ -65,10 +65,10 @@ def without_strays(saliency: np.ndarray, objects: Objects) -> np.ndarray:
     return np.where(stray[blobs], np.float32(0), saliency)
 
 
-def restore_lost(alpha: np.ndarray, coarse: Objects) -> None:
-    """Draws the coarse mask of each object that refining has all but smoothed out of `alpha`."""
+def restore_lost(alpha: np.ndarray, ids: np.ndarray) -> None:
+    """Draws each object of the coarse `ids` that refining has all but removed from `alpha`."""
     height, width = alpha.shape
-    for mask in np.asarray(coarse.masks):
+    for mask in (ids == number for number in range(1, ids.max() + 1)):
         rows, columns = (np.argwhere(mask) + 0.5).T * np.divide(alpha.shape, mask.shape)[:, None]
         if np.sum(alpha[rows.astype(int), columns.astype(int)] > 127) < 0.2 * len(rows):
             drawn = Image.fromarray(mask * np.uint8(255))

@@ -73,8 +73,10 @@ class Prediction:
         error: Why the photo could not be read, if so. Every result then raises it.
     """
 
-    def __init__(self, path: str | None, result: tuple[Photo, Arrays] | ImageError) -> None:
-        self.path, self._result = path, result
+    def __init__(
+        self, path: str | None, result: tuple[Photo, Arrays] | ImageError, threads: int = 1
+    ) -> None:
+        self.path, self._result, self._threads = path, result, threads
         self.error = result if isinstance(result, ImageError) else None
 
     def __repr__(self) -> str:
@@ -144,6 +146,10 @@ class Prediction:
         return ownership.owners(self._logits, self.photo.size)
 
     @functools.cached_property
+    def _coarse_owners(self) -> np.ndarray:
+        return ownership.owners(self._logits, self.outputs["saliency"].shape[::-1])
+
+    @functools.cached_property
     def boxes(self) -> list[Box] | None:
         """Best first: none for a count of 0, at most N for 1 to 3, the confident ones for 4+."""
         if self.proposals is None:
@@ -186,7 +192,7 @@ class Prediction:
             return small
         if not self.count:
             return 0 * small
-        levelled = ownership.levelled(small, self._kept, self._logits)
+        levelled = ownership.levelled(small, self._kept, self._coarse_owners)
         is_exact = self.count < MANY and len(self._kept) > 0  # A crowd can outnumber its boxes.
         return ownership.without_strays(levelled, self._kept) if is_exact else levelled
 
@@ -198,9 +204,9 @@ class Prediction:
         """
         if (subject := self.subject) is None:
             return None
-        alpha, opacity = refine(subject, self.photo), self.photo.opacity()
+        alpha, opacity = refine(subject, self.photo, self._threads), self.photo.opacity()
         if len(self._kept) > 1:
-            ownership.restore_lost(alpha, self.coarse_objects(subject.shape[::-1]))
+            ownership.restore_lost(alpha, (self._coarse_owners + 1) * (subject > 0.5))
         return alpha if opacity is None else np.minimum(alpha, opacity)
 
     def with_subject(self) -> "Prediction":
@@ -216,7 +222,7 @@ class Prediction:
             return self
         if (outputs := insisting(self.outputs)) is None:
             raise NoSubjectError(path=self.path)
-        return Prediction(self.path, (self.photo, outputs))
+        return Prediction(self.path, (self.photo, outputs), self._threads)
 
     def cutout(
         self, background: Colour | Source | None = None, trim: float | None = None
@@ -251,8 +257,7 @@ class Prediction:
         """
         if (subject := self.subject) is None:
             return None
-        owners = ownership.owners(self._logits, subject.shape[::-1])
-        return best_crop(subject, self.photo.size, aspect, margin, owners, pad)
+        return best_crop(subject, self.photo.size, aspect, margin, self._coarse_owners, pad)
 
     @functools.cached_property
     def mask(self) -> np.ndarray | None:

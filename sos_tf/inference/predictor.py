@@ -108,7 +108,7 @@ class Model:
             return Prediction(path, ImageError("not enough memory", path))
         if self._boxes_from_map:
             outputs["proposals"] = from_map(outputs["saliency"])
-        return Prediction(path, (photo, outputs))
+        return Prediction(path, (photo, outputs), self.threads)
 
 
 def _path_of(source: Source) -> str | None:

@@ -62,7 +62,7 @@ def test_a_faint_object_is_brightened_and_boxes_own_their_pixels(seed, number):
     logits = ownership.box_logits(objects)
     owners, levelled = (
         ownership.owners(logits, (48, 48)),
-        ownership.levelled(saliency, objects, logits),
+        ownership.levelled(saliency, objects, ownership.owners(logits, saliency.shape[::-1])),
     )
     for i, (left, _, right, _) in enumerate(objects.pixel_boxes((48, 48))):
         assert (owners[:, left + 1 : right - 1] == i).all()
