@@ -1,4 +1,4 @@
-"""`sos_tf.inference.restoring` in TensorFlow ops: bicubic resizing, a band of rows at a time."""
+"""`sos_tf.inference.restoring` in TensorFlow ops: resizing, a band of rows at a time."""
 
 import tensorflow as tf
 
@@ -7,7 +7,7 @@ from sos_tf.geometry import cubic
 _RUN = 64  # New rows in one matrix product, which reads only the old rows near them.
 
 
-def _to_height(plane: tf.Tensor, height: tf.Tensor) -> tf.Tensor:
+def _to_height(plane: tf.Tensor, height: tf.Tensor, linear: tf.Tensor) -> tf.Tensor:
     rows, columns = tf.unstack(tf.shape(plane))
     old, new = tf.cast(rows, tf.float32), tf.cast(height, tf.float32)
     scale = old / new
@@ -16,20 +16,27 @@ def _to_height(plane: tf.Tensor, height: tf.Tensor) -> tf.Tensor:
     places = tf.minimum(tf.range(tf.math.ceil(new / _RUN) * _RUN), new - 1)
     centres = tf.reshape((places + 0.5) * scale - 0.5, (-1, _RUN, 1))
     sources = tf.clip_by_value(tf.math.ceil(centres[:, :1] - reach), 0, old - taps) + tf.range(taps)
-    weights = cubic(tf.minimum(tf.abs(centres - sources) * (2 / reach), 2))
+    distances = tf.minimum(tf.abs(centres - sources) * (2 / reach), 2)
+    weights = tf.where(linear, tf.nn.relu(1 - distances), cubic(distances))
     weights /= tf.reduce_sum(weights, axis=-1, keepdims=True)
     bands = tf.matmul(weights, tf.gather(plane, tf.cast(sources[:, 0], tf.int32)))
     return tf.reshape(bands, (-1, columns))[:height]
 
 
 @tf.function(
-    input_signature=[tf.TensorSpec((None, None)), tf.TensorSpec([2], tf.int32)], autograph=False
+    input_signature=[
+        tf.TensorSpec((None, None)),
+        tf.TensorSpec([2], tf.int32),
+        tf.TensorSpec([], tf.bool),
+    ],
+    autograph=False,
 )
-def resized(plane: tf.Tensor, shape: tf.Tensor) -> tf.Tensor:
-    """Pillow's bicubic resizing of a [rows, columns] plane to a height and width."""
-    return _to_height(tf.transpose(_to_height(tf.transpose(plane), shape[1])), shape[0])
+def resized(plane: tf.Tensor, shape: tf.Tensor, linear: tf.Tensor | bool = False) -> tf.Tensor:
+    """Pillow's bicubic or bilinear resizing of a [rows, columns] plane to a height and width."""
+    wide = tf.transpose(_to_height(tf.transpose(plane), shape[1], linear))
+    return _to_height(wide, shape[0], linear)
 
 
-def restored_levels(small: tf.Tensor, shape: tf.Tensor) -> tf.Tensor:
+def restored_levels(small: tf.Tensor, shape: tf.Tensor, linear: bool = False) -> tf.Tensor:
     """uint8 [height, width] of a map in 0..1. It is scaled while it is small."""
-    return tf.cast(tf.clip_by_value(resized(small * 255 + 0.5, shape), 0, 255), tf.uint8)
+    return tf.cast(tf.clip_by_value(resized(small * 255 + 0.5, shape, linear), 0, 255), tf.uint8)

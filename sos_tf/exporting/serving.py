@@ -6,11 +6,14 @@ import tensorflow as tf
 
 from sos_tf.data.resizing import network_shape, resize, to_bytes
 from sos_tf.exporting.conversion import Endpoint
+from sos_tf.exporting.cutout.networks import Matte, bundled_matte
+from sos_tf.exporting.cutout.signature import cutout, with_subject
 from sos_tf.exporting.decoding import swapped, upright_shape
 from sos_tf.exporting.headers import Header
 from sos_tf.exporting.requests import Requests
 from sos_tf.exporting.restoring import restored_levels
 from sos_tf.exporting.signatures import Network, Tensors, answers, image_spec, restored_maps
+from sos_tf.locations import MATTING_BASE, MATTING_REFINER
 from sos_tf.outputs import LEVELS_A_LOGIT, ModelInfo
 
 _DETAILS = ("proposals", "object_logits", "embedding")
@@ -49,6 +52,13 @@ def _details(content: tf.Tensor, header: Header, outputs: Tensors) -> Tensors:
     return row | {name: outputs[name] for name in ("proposals", "embedding") if name in outputs}
 
 
+def _cutout(
+    mattes: tuple[Matte, Matte], content: tf.Tensor, header: Header, outputs: Tensors
+) -> Tensors:
+    found = with_subject(outputs)
+    return _counts(content, header, outputs | found) | cutout(content, header, found, mattes)
+
+
 def saved_model_endpoints(
     network: Network, info: ModelInfo, max_pixels: int
 ) -> dict[str, Endpoint]:
@@ -72,6 +82,11 @@ def saved_model_endpoints(
     functions = {"serving_default": requests.signature(_with_map, _DETAILS), "details": details}
     if {"scores", "saliency"} <= set(info.outputs):
         functions["counts"] = requests.signature(_counts, (*_DETAILS, "saliency"))
+    if "saliency" in info.outputs:
+        finish = functools.partial(
+            _cutout, (bundled_matte(MATTING_BASE), bundled_matte(MATTING_REFINER))
+        )
+        functions["cutout"] = requests.signature(finish, ("proposals", "embedding"))
     encoded = tf.TensorSpec([None], tf.string, "image_bytes")
     return {name: (function, [encoded]) for name, function in functions.items()} | {
         "pixels": (pixels, [tf.TensorSpec((None, None, None, 3), tf.uint8, "image")])

@@ -1,3 +1,4 @@
+import base64
 import contextlib
 import json
 import runpy
@@ -6,13 +7,14 @@ import socket
 import subprocess
 import time
 
+import numpy as np
 import pytest
 import tensorflow as tf
 from PIL import Image
 
 import sos_tf
 from tests.exporting.stand_in import stand_in
-from tests.support import CAT, GRASS, PERSON, ROOT, difference, oriented
+from tests.support import CAT, GRASS, JAGUARS, PERSON, ROOT, decoded, difference, oriented
 
 CLIENTS = ROOT / "export" / "clients"
 
@@ -66,6 +68,20 @@ def test_curl_rest_and_grpc_clients(server, capsys):
     (curl,) = json.loads(subprocess.check_output([CLIENTS / "curl.sh", CAT, url]))["predictions"]
     assert (rest["ok"], rest["count"], grpc["count"], curl["count"]) == (True, 1, 1, 1)
     assert rest["saliency_png_bytes"] == grpc["saliency_png_bytes"] > 0
+
+
+def test_the_clients_get_the_cutout_that_python_makes(server, glance_export, capsys, tmp_path):
+    photo = tmp_path / "photo.jpg"
+    photo.write_bytes(oriented(Image.open(JAGUARS).resize((800, 540)), 6))
+    expected = sos_tf.load(glance_export).predict(photo)
+    for name, address in zip(("rest", "grpc"), server, strict=True):
+        assert client(name, capsys, photo, address, tmp_path / name)["count"] == 2
+        assert difference(Image.open(tmp_path / name), expected.cutout()) < 2
+    reply = json.loads(subprocess.check_output([CLIENTS / "curl.sh", photo, server[0], "cutout"]))
+    ids = decoded(base64.b64decode(reply["predictions"][0]["object_ids_png_bytes"]["b64"]))
+    assert np.mean(expected.object_ids != np.array(ids)) < 0.005
+    with pytest.raises(SystemExit, match="no subject"):
+        client("rest", capsys, GRASS, server[0], tmp_path / "none.png")
 
 
 def test_a_url_is_a_model(server, glance_export, cli):

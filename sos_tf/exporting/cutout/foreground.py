@@ -1,0 +1,52 @@
+"""Takes the old background's colour out of a subject's soft edge."""
+
+import tensorflow as tf
+
+from sos_tf.exporting.cutout.planes import floats, whole
+from sos_tf.exporting.decoding import sampled
+from sos_tf.inference import foreground
+
+
+def _box_mean(planes: tf.Tensor, side: int) -> tf.Tensor:
+    """Of [n, rows, columns, channels], mirrored at the borders however small it is."""
+    for axis, window in ((1, (side, 1)), (2, (1, side))):
+        length = tf.shape(planes)[axis]
+        places = tf.range(-(side // 2), length + side // 2) % (2 * length)
+        planes = tf.gather(planes, tf.minimum(places, 2 * length - 1 - places), axis=axis)
+        planes = tf.nn.avg_pool2d(planes, window, 1, "VALID")
+    return planes
+
+
+def _sides(pixels: tf.Tensor, alpha: tf.Tensor) -> tf.Tensor:
+    """[rows, columns, 2, 3]: the mean colours of the subject nearby, and of the background."""
+    small, share = (floats(sampled(x, foreground.SIDE)) for x in (pixels, alpha[..., None]))
+    opacity = tf.reduce_prod(small[..., 3:] / 255, -1, keepdims=True)  # 1 for RGB.
+    weights = foreground.purity(tf.maximum(tf.stack([share, 255 - share]) / 255, 0.5), opacity)
+    planes = weights * tf.pad(small[..., :3], [[0, 0], [0, 0], [0, 1]], constant_values=1)
+    totals = tf.add_n([x * _box_mean(planes, side) for side, x in foreground.WINDOWS])
+    return tf.transpose(totals[..., :3] / totals[..., 3:], (1, 2, 0, 3))
+
+
+def unmixed(pixels: tf.Tensor, alpha: tf.Tensor) -> tf.Tensor:
+    """uint8 RGBA with `alpha`, from RGB or RGBA. A soft pixel has the subject's own colour."""
+    height, width = tf.unstack(tf.shape(alpha))
+    sides = _sides(pixels, alpha)
+    scale = floats(tf.shape(sides)[:2]) / floats(tf.shape(alpha))
+
+    def finish(top: tf.Tensor) -> tf.Tensor:
+        strip, levels = (x[top : top + foreground.ROWS] for x in (pixels, alpha))
+        places = tf.where((levels > 0) & (levels < 255))
+        mixed = floats(tf.gather_nd(strip, places))
+        share = floats(tf.gather_nd(levels, places))[:, None] / 255
+        cells = whole((floats(places) + floats([top, 0]) + 0.5) * scale)
+        near = tf.gather_nd(sides, tf.minimum(cells, tf.shape(sides)[:2] - 1))
+        own = foreground.own_colours(mixed[:, :3], share, near[:, 0], near[:, 1], tf.clip_by_value)
+        own = tf.where(tf.reduce_any(mixed[:, 3:] < 255, 1, keepdims=True), mixed[:, :3], own)
+        colours = tf.tensor_scatter_nd_update(strip[..., :3], places, tf.cast(own, tf.uint8))
+        rgba = tf.concat([colours, levels[..., None]], -1)
+        # What is cut away is blanked, not just hidden. As one int32, a pixel is quicker to blank.
+        words = tf.bitcast(rgba, tf.int32) * whole(levels > 0)
+        return tf.pad(words, [[0, foreground.ROWS - tf.shape(words)[0]], [0, 0]])
+
+    strips = tf.map_fn(finish, tf.range(0, height, foreground.ROWS), parallel_iterations=2)
+    return tf.bitcast(tf.reshape(strips, (-1, width))[:height], tf.uint8)

@@ -1,0 +1,151 @@
+"""The graph's cut-out against Python's, from the same outputs and with the same simple matte."""
+
+import numpy as np
+import pytest
+import tensorflow as tf
+from hypothesis import given, strategies
+from PIL import Image, ImageDraw
+from scipy import ndimage
+
+from sos_tf import Prediction
+from sos_tf.errors import NoSubjectError
+from sos_tf.exporting.cutout import planes
+from sos_tf.exporting.cutout.signature import cutout, with_subject
+from sos_tf.exporting.headers import read_header
+from sos_tf.images import Photo, encode, profiles
+from sos_tf.inference import matting
+from sos_tf.outputs import MAX_BOXES, kept_boxes
+from tests.support import COFFEE, decoded, difference, oriented
+
+SIDE = 48
+
+
+def matte(images):
+    """It hardens the alpha and moves it by the colour, so a misplaced tile shows. Blue is lost."""
+    levels = tf.cast(images, tf.int32)
+    moved = (levels[..., 3] - 128) * 3 + levels[..., 0] // 2 + 64
+    is_blue = tf.reduce_all(levels[..., :3] == (0, 0, 255), -1)
+    return tf.cast(tf.where(is_blue, 0, tf.clip_by_value(moved, 0, 255)), tf.uint8)
+
+
+@pytest.fixture(autouse=True)
+def same_matte(monkeypatch):
+    monkeypatch.setattr(matting, "_run", lambda _, images: matte(images).numpy())
+
+
+@tf.function(autograph=False)
+def graph(content, outputs):
+    found = with_subject(outputs)
+    return found | cutout(content, read_header(content), found, (matte, matte))
+
+
+def network_outputs(discs, scores):
+    """For discs of x, y, radius and height in the map. Those past the count are strays."""
+    y, x = (np.indices((SIDE, SIDE)) + 0.5) / SIDE
+    depths = [(r - np.hypot(x - cx, y - cy)) * SIDE for cx, cy, r, _ in discs]
+    saliency = np.max(
+        [d.clip(0, 2) / 2 * disc[3] for d, disc in zip(depths, discs, strict=True)], 0
+    )
+    proposals, logits = np.zeros((MAX_BOXES, 5)), np.full((SIDE, SIDE, MAX_BOXES), -99.0)
+    for number, (cx, cy, r, _) in enumerate(discs):
+        proposals[number] = np.clip([cx - r, cy - r, cx + r, cy + r, 0.9 - number / 10], 0, 1)
+        logits[..., number] = depths[number]
+    outputs = {"saliency": saliency, "scores": scores, "proposals": proposals}
+    return {k: np.float32(x) for k, x in (outputs | {"object_logits": logits}).items()}
+
+
+def served(content, outputs):
+    count, proposals = np.int32(outputs["scores"].argmax()), outputs["proposals"]
+    kept = proposals * kept_boxes(count, np.arange(MAX_BOXES), proposals[:, 4])[:, None]
+    derived = {"count": count, "boxes": kept[:, :4], "box_scores": kept[:, 4]}
+    given = {k: tf.constant(x) for k, x in (outputs | derived).items()}
+    return {k: x.numpy() for k, x in graph(tf.constant(content), given).items()}
+
+
+def photo(*size):
+    return Image.open(COFFEE).resize(size)
+
+
+def blue_from(left):
+    image = photo(360, 240)
+    image.paste("blue", (left, 0, 360, 240))
+    return encode(image, "PNG")
+
+
+def translucent():
+    image = photo(200, 150)
+    image.putalpha(Image.linear_gradient("L").resize(image.size).point(lambda x: 3 * x - 200))
+    return image
+
+
+def drawing(mode, paper, hole):
+    image = Image.new(mode, (360, 360), paper)
+    ImageDraw.Draw(image).ellipse((40, 40, 320, 320), hole, "black", 4)
+    ImageDraw.Draw(image).ellipse((50, 130, 150, 230), "red", "black", 4)
+    return image
+
+
+PAIR = [(0.3, 0.5, 0.25, 1), (0.7, 0.4, 0.2, 0.6), (0.9, 0.9, 0.08, 1)]
+RING = [(0.5 + 0.39 * np.cos(a), 0.5 + 0.39 * np.sin(a), 0.2, 1) for a in np.arange(8) * np.pi / 4]
+TWO, NONE = np.eye(5)[2], [0.6, 0.1, 0.3, 0, 0]
+CASES = {
+    "a pair and a stray": (oriented(photo(400, 300), 6), PAIR, TWO),
+    "tiles": (encode(photo(1451, 333), "JPEG"), PAIR, TWO),
+    "a thin panorama": (encode(photo(4302, 6), "PNG"), PAIR, TWO),
+    "one pixel": (encode(photo(1, 1), "PNG"), [(0.5, 0.5, 0.7, 1)], TWO),
+    "counted as empty": (encode(photo(90, 120), "WEBP"), PAIR, NONE),
+    "a crowd": (encode(photo(120, 90), "BMP"), PAIR, np.eye(5)[4]),
+    "one object lost": (blue_from(180), PAIR, TWO),
+    "all lost": (blue_from(0), PAIR, TWO),
+    "translucent": (encode(translucent(), "PNG"), PAIR, TWO),
+    "a logo": (encode(drawing("RGBA", 0, "white"), "PNG"), PAIR, TWO),
+    "a cartoon": (encode(drawing("RGB", "white", "white"), "PNG"), RING, np.eye(5)[4]),
+}
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_the_graph_cuts_out_as_python_does(case):
+    content, discs, scores = CASES[case]
+    outputs = network_outputs(discs, scores)
+    expected = Prediction(None, (Photo(content), outputs)).with_subject()
+    reply = served(content, outputs)
+    assert (reply["ok"], reply["count"]) == (True, expected.count)
+    np.testing.assert_allclose(reply["subject"], expected.subject, atol=1e-5)
+    assert case != "a cartoon" or (expected.subject[24, 24], expected.alpha[180, 180]) == (0, 255)
+    assert np.count_nonzero(reply["box_scores"]) == len(expected.boxes)
+    assert difference(decoded(reply["cutout_png_bytes"]), expected.cutout()) < 0.3
+    assert np.mean(expected.object_ids != np.array(decoded(reply["object_ids_png_bytes"]))) < 0.002
+
+
+@pytest.mark.parametrize(
+    ("disc", "scores"), [((0.5, 0.5, 0.3, 0.1), NONE), ((0.5, 0.5, 0.05, 1), np.eye(5)[0])]
+)
+def test_a_faint_map_or_a_ruled_out_speck_is_no_subject(disc, scores):
+    content, outputs = encode(photo(40, 30), "PNG"), network_outputs([disc], scores)
+    with pytest.raises(NoSubjectError):
+        Prediction(None, (Photo(content), outputs)).cutout()
+    reply = served(content, outputs)
+    assert (reply["ok"], reply["count"], reply["cutout_png_bytes"]) == (False, 0, b"")
+
+
+@pytest.mark.parametrize("format", ["JPEG", "PNG", "WEBP"])
+def test_a_cutout_keeps_only_a_small_rgb_profile(format):
+    outputs, wide = network_outputs(PAIR, TWO), profiles.matrix_profile(profiles.ADOBE_RGB, 2.2)
+    large = (9000).to_bytes(4) + wide[4:] + np.random.default_rng(0).bytes(9000 - len(wide))
+    grey = wide.replace(b"RGB ", b"GRAY")
+    cases = [("RGB", wide, wide), ("RGB", large, None), ("L", grey, None), ("RGB", b"", None)]
+    for mode, profile, expected in cases:
+        content = encode(photo(40, 30).convert(mode), format, icc_profile=profile)
+        result = decoded(served(content, outputs)["cutout_png_bytes"])
+        assert result.info.get("icc_profile") == expected  # Pillow checks both checksums.
+
+
+@given(strategies.integers(1, 40), strategies.integers(1, 40), strategies.booleans())
+def test_blobs_are_scipys(rows, columns, diagonals):
+    mask = np.random.default_rng(rows * columns).random((rows, columns)) < 0.55
+    expected, number = ndimage.label(mask, np.ones((3, 3)) if diagonals else None)
+    actual = planes.labelled(tf.constant(mask), diagonals).numpy()
+    np.testing.assert_array_equal(actual > 0, mask)
+    assert (
+        len(set(zip(actual[mask], expected[mask], strict=True))) == len(set(actual[mask])) == number
+    )
