@@ -40,11 +40,11 @@ def _jobs(material: Material, photos: int) -> Iterator[tuple[str, int, Process]]
 
 def report(material: Material, photos: int) -> None:
     """Prints a row for each job, with `glance` wherever a model is needed."""
-    columns = ("Job", "Photos", "Seconds", "At 10x the photos", "Ratio", "Peak MB", "MB at 10x")
+    columns = ("Job", "Photos", "Seconds", "Seconds, 10x the photos", "Peak MB", "Peak MB, 10x")
     table("Jobs at two sizes", *columns)
     pairs = zip(_jobs(material, photos), _jobs(material, 10 * photos), strict=True)
     for (name, size, usual), (_, _, large) in pairs:
-        times = figure(usual.seconds), figure(large.seconds), f"{large.seconds / usual.seconds:.1f}"
+        times = figure(usual.seconds), figure(large.seconds)
         row(name, f"{size:,}", *times, usual.megabytes, large.megabytes)
 
 

@@ -89,8 +89,8 @@ def add_model_options(parser: argparse.ArgumentParser, default: str = DEFAULT_MO
         "--model",
         action="append",
         default=[],
-        help=f"a bundled name (default: {default}), run folder, .keras, .tflite, SavedModel or "
-        "TF Serving URL; give it twice to pair a count model with a map model",
+        help=f"a bundled name (default: {default}), run folder, .keras, .tflite, .onnx, "
+        "SavedModel or TF Serving URL; give it twice to pair a count model with a map model",
     )
     parser.add_argument("--threads", type=positive, help="cores to use (default: all, up to 8)")
     add_pixel_limit(parser)

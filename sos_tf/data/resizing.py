@@ -20,9 +20,6 @@ def to_uint8(levels: tf.Tensor) -> tf.Tensor:
     return tf.cast(levels + 0.5, tf.uint8)
 
 
-to_bytes = to_uint8  # The name that sos_tf.exporting imports.
-
-
 def resize(images: tf.Tensor, shape: tf.Tensor) -> tf.Tensor:
     """Resizes uint8 images as Pillow's bilinear filter does, to within a level."""
     resized = tf.cond(

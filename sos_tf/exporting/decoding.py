@@ -4,7 +4,7 @@ import functools
 
 import tensorflow as tf
 
-from sos_tf.data.resizing import network_shape, resize, to_bytes
+from sos_tf.data.resizing import network_shape, resize, to_uint8
 from sos_tf.exporting.headers import Header, png_has_alpha
 from sos_tf.images import BACKGROUND, DRAFT_MARGIN, Size, photo
 
@@ -61,15 +61,15 @@ def sampled(image: tf.Tensor, long_side: int) -> tf.Tensor:
 
 def _backdrop(image: tf.Tensor) -> tf.Tensor:
     """`Photo.backdrop` of RGBA: dark if most of the outline is pale."""
-    small = tf.cast(sampled(image, photo._OUTLINE_SIDE), tf.int32)
+    small = tf.cast(sampled(image, photo.OUTLINE_SIDE), tf.int32)
     visible = small[..., 3] > tf.reduce_max(small[..., 3]) // 2
     around = tf.pad(visible, [[1, 1], [1, 1]], constant_values=True)
     outline = visible & ~(
         around[:-2, 1:-1] & around[2:, 1:-1] & around[1:-1, :-2] & around[1:-1, 2:]
     )
-    pale = outline & (tf.reduce_min(small[..., :3], axis=-1) >= photo._PALE)
+    pale = outline & (tf.reduce_min(small[..., :3], axis=-1) >= photo.PALE)
     is_dark = 2 * tf.math.count_nonzero(pale) > tf.math.count_nonzero(outline)
-    return tf.cast(tf.where(is_dark, photo._DARK_BACKGROUND, BACKGROUND), tf.float32)
+    return tf.cast(tf.where(is_dark, photo.DARK_BACKGROUND, BACKGROUND), tf.float32)
 
 
 def is_opaque(image: tf.Tensor) -> tf.Tensor:
@@ -82,7 +82,7 @@ def on_backdrop(image: tf.Tensor) -> tf.Tensor:
 
     def blend() -> tf.Tensor:
         levels, backdrop = tf.cast(image, tf.float32), _backdrop(image)
-        return to_bytes((levels[..., :3] - backdrop) * (levels[..., 3:] / 255) + backdrop)
+        return to_uint8((levels[..., :3] - backdrop) * (levels[..., 3:] / 255) + backdrop)
 
     shown = tf.cond(is_opaque(image), lambda: image[..., :3], blend)
     return tf.ensure_shape(shown, [None, None, 3])

@@ -18,7 +18,7 @@ _MAX_SEGMENTS = 2000
 _MAX_TAGS = 256
 _XMP_NAME = b"tiff:Orientation"
 # The digit, or else nothing. In RE2, \C is any byte.
-_XMP_DIGIT = rb"^(?:\C*?" + exif_rules._XMP_ORIENTATION.pattern + rb")?\C*"
+_XMP_DIGIT = rb"^(?:\C*?" + exif_rules.XMP_ORIENTATION.pattern + rb")?\C*"
 
 
 class Header(NamedTuple):

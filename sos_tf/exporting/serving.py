@@ -4,7 +4,7 @@ import functools
 
 import tensorflow as tf
 
-from sos_tf.data.resizing import network_shape, resize, to_bytes
+from sos_tf.data.resizing import network_shape, resize, to_uint8
 from sos_tf.exporting.conversion import Endpoint
 from sos_tf.exporting.cutout.networks import Matte, bundled_matte
 from sos_tf.exporting.cutout.signature import cutout, with_subject
@@ -48,7 +48,7 @@ def _details(content: tf.Tensor, header: Header, outputs: Tensors) -> Tensors:
     if (logits := outputs.get("object_logits")) is not None:
         below = logits - tf.reduce_max(logits, axis=-1, keepdims=True)
         levels = tf.reshape(tf.maximum(255 + LEVELS_A_LOGIT * below, 0), (logits.shape[0], -1))
-        row["object_logits_png_bytes"] = _png(to_bytes(levels))
+        row["object_logits_png_bytes"] = _png(to_uint8(levels))
     return row | {name: outputs[name] for name in ("proposals", "embedding") if name in outputs}
 
 

@@ -12,7 +12,7 @@ from sos_tf.images.tags import Directory
 Info = Mapping[Any, Any]  # Metadata, under the keys of a Pillow image's `info`.
 Dpi = tuple[float, float]
 
-_XMP_ORIENTATION = re.compile(rb"""tiff:Orientation\s*(?:=\s*["']|>)\s*([1-8])\b""")
+XMP_ORIENTATION = re.compile(rb"""tiff:Orientation\s*(?:=\s*["']|>)\s*([1-8])\b""")
 _UNITS_PER_INCH = {2: 1.0, 3: 2.54}
 _UNCALIBRATED, _INTEROP_INDEX = 0xFFFF, 1
 _CREDITS = (Base.Artist, Base.Copyright, Base.DateTime)
@@ -31,7 +31,7 @@ def orientation(tags: Directory, info: Info) -> int:
     if (value := tags.number(Base.Orientation)) in range(1, 9):
         return int(value)
     xmp = info.get("xmp")
-    match = _XMP_ORIENTATION.search(xmp) if isinstance(xmp, bytes) else None
+    match = XMP_ORIENTATION.search(xmp) if isinstance(xmp, bytes) else None
     return int(match[1]) if match else 1
 
 

@@ -12,9 +12,9 @@ from sos_tf.images.limits import MAX_PIXELS, Size, Window, fit_within
 from sos_tf.images.stored import Source, Stored, as_image_error
 
 BACKGROUND = (255, 255, 255)  # What shows through transparency,
-_DARK_BACKGROUND = (48, 48, 48)  # and for a shape that would vanish on that.
-_PALE = 225  # A colour with no channel below this is hard to tell from white.
-_OUTLINE_SIDE = 128
+DARK_BACKGROUND = (48, 48, 48)  # and for a shape that would vanish on that.
+PALE = 225  # A colour with no channel below this is hard to tell from white.
+OUTLINE_SIDE = 128
 
 
 class Photo:
@@ -160,13 +160,13 @@ def _on_background(image: Image.Image, alpha: Image.Image | None) -> Image.Image
 
 def _backdrop(image: Image.Image, alpha: Image.Image) -> tuple[int, int, int]:
     """Dark if most of the outline is pale, where the picture borders on its transparency."""
-    size = fit_within(image.size, _OUTLINE_SIDE)
+    size = fit_within(image.size, OUTLINE_SIDE)
     levels = np.asarray(alpha.resize(size, Image.Resampling.NEAREST))
     visible = np.pad(levels > levels.max() // 2, 1, mode="edge")
     inner = visible[:-2, 1:-1] & visible[2:, 1:-1] & visible[1:-1, :-2] & visible[1:-1, 2:]
     colours = np.asarray(in_mode(image.resize(size, Image.Resampling.NEAREST), "RGB"))
-    pale = colours[visible[1:-1, 1:-1] & ~inner].min(axis=-1) >= _PALE
-    return _DARK_BACKGROUND if 2 * pale.sum() > len(pale) else BACKGROUND
+    pale = colours[visible[1:-1, 1:-1] & ~inner].min(axis=-1) >= PALE
+    return DARK_BACKGROUND if 2 * pale.sum() > len(pale) else BACKGROUND
 
 
 def _resized(image: Image.Image, size: Size) -> Image.Image:

@@ -17,12 +17,12 @@ from sos_tf.inference.runtime import Arrays, default_threads
 from sos_tf.locations import MODEL_INFO
 from sos_tf.outputs import ModelInfo
 
-_RUNNERS: weakref.WeakSet[Any] = weakref.WeakSet()
+RUNNERS: weakref.WeakSet[Any] = weakref.WeakSet()
 
 
 def _abandon_runners() -> None:
     """A fork copies interpreters without their threads, which even freeing one would wait for."""
-    for runner in _RUNNERS:
+    for runner in RUNNERS:
         ctypes.pythonapi.Py_IncRef(ctypes.py_object(runner))
 
 
@@ -49,7 +49,7 @@ class Interpreters:
         interpreter = Interpreter(model_content=self._content, num_threads=threads)
         interpreter.allocate_tensors()
         runner = interpreter.get_signature_runner("serving_default")
-        _RUNNERS.add(runner)
+        RUNNERS.add(runner)
         return runner
 
     def run(self, pixels: np.ndarray, threads: int) -> Arrays:

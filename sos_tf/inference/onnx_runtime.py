@@ -37,7 +37,7 @@ class _Sessions(litert.Interpreters):
 
     def _runner(self, threads: int) -> Any:
         session = _Session(self._content, threads)
-        litert._RUNNERS.add(session)
+        litert.RUNNERS.add(session)
         self.metadata = session.metadata
         return session
 

@@ -7,9 +7,9 @@ from sos_tf.images import Size
 from sos_tf.inference.restoring import resized
 from sos_tf.objects import Objects
 
-_SIDE = 56
-_FAINT = 0.3  # A level of the map that leaves no trace in a mask.
-_INSIDE = 0.1  # The share of a blob that must lie in a box for it to be part of an object.
+SIDE = 56
+FAINT = 0.3  # A level of the map that leaves no trace in a mask.
+INSIDE = 0.1  # The share of a blob that must lie in a box for it to be part of an object.
 
 
 def box_logits(objects: Objects) -> np.ndarray:
@@ -17,7 +17,7 @@ def box_logits(objects: Objects) -> np.ndarray:
 
     Within several boxes, it goes to the one that it is most central in.
     """
-    line = (np.arange(_SIDE, dtype=np.float32) + 0.5) / _SIDE
+    line = (np.arange(SIDE, dtype=np.float32) + 0.5) / SIDE
     low, high = objects.boxes[:, :2, None], objects.boxes[:, 2:, None]
     outside = np.maximum(low - line, line - high).clip(min=0)
     costs = 30 * outside + np.abs(line - (low + high) / 2) / (high - low + 0.1)
@@ -48,7 +48,7 @@ def levelled(saliency: np.ndarray, objects: Objects, owner: np.ndarray) -> np.nd
 
 def without_strays(saliency: np.ndarray, objects: Objects) -> np.ndarray:
     """The map less its blobs that lie outside the objects' boxes, and so were not counted."""
-    boxed, salient = np.zeros(saliency.shape, bool), saliency > _FAINT
+    boxed, salient = np.zeros(saliency.shape, bool), saliency > FAINT
     boxes = objects.pixel_boxes((saliency.shape[1], saliency.shape[0]))
     regions = [(slice(top, bottom), slice(left, right)) for left, top, right, bottom in boxes]
     for region in regions:
@@ -59,7 +59,7 @@ def without_strays(saliency: np.ndarray, objects: Objects) -> np.ndarray:
 
     blobs, number = ndimage.label(salient)
     inside, whole = (np.bincount(blobs[part], minlength=number + 1) for part in (boxed, salient))
-    stray = (inside < _INSIDE * whole) & (np.arange(number + 1) > 0)
+    stray = (inside < INSIDE * whole) & (np.arange(number + 1) > 0)
     for region in regions:  # No object is emptied.
         stray[blobs[region].flat[saliency[region].argmax()]] = False
     return np.where(stray[blobs], np.float32(0), saliency)

@@ -55,6 +55,8 @@ _ENDINGS = {
     ".json": _Ending(b"}", lambda mark: b', "mark": "' + mark + b'"}'),
     ".yaml": _Ending(b"", lambda mark: b"# " + mark + b"\n"),
     ".tflite": _Ending(b"\0\0", lambda mark: struct.pack("<H", len(mark)) + mark),  # A zip comment.
+    # The model's doc_string: protobuf's field 6, with its length in two bytes.
+    ".onnx": _Ending(b"", lambda mark: bytes([50, len(mark) % 128 + 128, len(mark) // 128]) + mark),
 }
 
 

@@ -1,6 +1,7 @@
 import pickle
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -8,6 +9,7 @@ import pytest
 
 import sos_tf
 from sos_tf.inference.onnx_runtime import quiet_onnxruntime
+from sos_tf.results.output import claim
 from tests.support import CAT, COFFEE, save_untrained
 
 
@@ -24,6 +26,9 @@ def test_onnx_runtime_alone_runs_a_batch(cli, tmp_path):
     flags = [f"--model={save_untrained(tmp_path / 'a.keras')}", f"--output_dir={tmp_path}"]
     status, path, _ = cli("export", *flags, "--format=onnx", "--variant=int8_weights")
     assert (status, path) == (0, f"{tmp_path / 'inception_v1.onnx'}\n")
+    assert claim(
+        Path(path.strip()), [sos_tf.load(path.strip()).fingerprint]
+    )  # It is marked as ours.
     onnx.checker.check_model(path.strip())
     session = quiet_onnxruntime().InferenceSession(path.strip())
     images = np.random.default_rng(0).integers(0, 256, (3, 32, 32, 3), np.uint8)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 import tensorflow as tf
 
-from sos_tf.data.resizing import resize, to_bytes
+from sos_tf.data.resizing import resize, to_uint8
 from sos_tf.exporting.cutout.networks import Matte
 from sos_tf.exporting.cutout.planes import extent, floats, greatest, whole
 from sos_tf.exporting.restoring import restored_levels
@@ -42,7 +42,7 @@ def matted(small: tf.Tensor, image: tf.Tensor, base: Matte, refiner: Matte) -> t
 
 def _hardened(small: tf.Tensor, shape: tf.Tensor) -> tf.Tensor:
     levels = floats(restored_levels(small, shape))
-    return to_bytes(
+    return to_uint8(
         tf.clip_by_value(levels / tf.maximum(tf.reduce_max(levels), 1) * 3 - 1, 0, 1) * 255
     )
 
@@ -67,7 +67,7 @@ def _pyramid(image: tf.Tensor) -> tuple[tf.Tensor, tf.TensorArray]:
     def reduce(number: tf.Tensor, level: tf.Tensor, levels: tf.TensorArray) -> tuple[object, ...]:
         factor = tf.where(side(level) >= matting.THIRDS_FROM, 3, 2)
         level = _padded(level, factor)
-        level = to_bytes(tf.image.resize(level, tf.shape(level)[:2] // factor, "area"))
+        level = to_uint8(tf.image.resize(level, tf.shape(level)[:2] // factor, "area"))
         return number + 1, tf.ensure_shape(level, _IMAGE), levels.write(number, level)
 
     levels = tf.TensorArray(tf.uint8, 1, True, False, infer_shape=False, element_shape=_IMAGE)
@@ -146,6 +146,6 @@ def _pasted(tiles: tf.Tensor, places: tf.Tensor, alpha: tf.Tensor) -> tf.Tensor:
         tf.gather(tf.math.unsorted_segment_sum(x, places, tf.size(alpha)), places)
         for x in (floats(tiles) * weights, weights)
     )
-    levels = tf.reshape(to_bytes(total / weight), [-1])
+    levels = tf.reshape(to_uint8(total / weight), [-1])
     flat = tf.tensor_scatter_nd_update(tf.reshape(alpha, [-1]), tf.reshape(places, (-1, 1)), levels)
     return tf.reshape(flat, tf.shape(alpha))

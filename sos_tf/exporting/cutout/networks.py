@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import tensorflow as tf
 
-from sos_tf.data.resizing import to_bytes
+from sos_tf.data.resizing import to_uint8
 from sos_tf.exporting.rewrites import leaves, with_constants
 from sos_tf.models.saved import load_network
 
@@ -19,6 +19,6 @@ def bundled_matte(name: str) -> Matte:
 
     def matte(images: tf.Tensor) -> tf.Tensor:
         images = tf.ensure_shape(images, (None, None, None, 4))  # Else Keras would call on XLA.
-        return to_bytes(run(tf.cast(images, tf.float32))["alpha"] * 255)
+        return to_uint8(run(tf.cast(images, tf.float32))["alpha"] * 255)
 
     return matte

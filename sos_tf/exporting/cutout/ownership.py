@@ -11,7 +11,7 @@ from sos_tf.outputs import MANY
 
 def box_logits(boxes: tf.Tensor) -> tf.Tensor:
     """[objects, rows, columns] claims for objects that have none but their boxes."""
-    line = (tf.range(ownership._SIDE, dtype=tf.float32) + 0.5) / ownership._SIDE
+    line = (tf.range(ownership.SIDE, dtype=tf.float32) + 0.5) / ownership.SIDE
     low, high = boxes[:, :2, None], boxes[:, 2:, None]
     outside = tf.nn.relu(tf.maximum(low - line, line - high))
     costs = 30 * outside + tf.abs(line - (low + high) / 2) / (high - low + 0.1)
@@ -71,14 +71,14 @@ def subject(
     own = floats(boxed & _owned(logits, shape))
     peaks = tf.maximum(tf.reduce_max(own * saliency, (1, 2), keepdims=True), 1e-6)
     levelled = saliency / (tf.reduce_sum(own * peaks, 0) + (1 - tf.reduce_sum(own, 0)))
-    outside = (levelled > ownership._FAINT) & ~tf.reduce_any(boxed, 0)
+    outside = (levelled > ownership.FAINT) & ~tf.reduce_any(boxed, 0)
     has_strays = (count < MANY) & (tf.size(boxes) > 0) & tf.reduce_any(outside)
     return tf.cond(has_strays, lambda: _without_strays(levelled, boxed), lambda: levelled)
 
 
 def _without_strays(saliency: tf.Tensor, boxed: tf.Tensor) -> tf.Tensor:
-    blobs = labelled(saliency > ownership._FAINT, False)
-    stray = sums(tf.reduce_any(boxed, 0), blobs) < ownership._INSIDE * sums(blobs > 0, blobs)
+    blobs = labelled(saliency > ownership.FAINT, False)
+    stray = sums(tf.reduce_any(boxed, 0), blobs) < ownership.INSIDE * sums(blobs > 0, blobs)
     within = tf.reshape(tf.where(boxed, saliency, -1.0), (-1, tf.size(saliency)))
     brightest = tf.gather(tf.reshape(blobs, [-1]), tf.argmax(within, axis=1))
     spared = (blobs == 0) | tf.reduce_any(blobs == brightest[:, None, None], 0)
