@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 from PIL import ExifTags, Image
+from scipy import ndimage
 
 from sos_tf.images import encode
 from sos_tf.locations import EXAMPLE_PHOTOS
@@ -135,6 +136,6 @@ def predicted(pixels, masks, count=None, strength=1.0):
         "scores": np.eye(5)[len(masks) if count is None else count],
         "saliency": masks.any(axis=0) * strength,
         "proposals": np.column_stack([boxes, np.linspace(0.9, 0.8, len(masks))]),
-        "object_logits": masks.transpose(1, 2, 0),
+        "object_logits": -np.dstack([ndimage.distance_transform_edt(~mask) for mask in masks]),
     }
     return Prediction(None, (Photo(pixels), {k: np.float32(x) for k, x in outputs.items()}))

@@ -76,7 +76,7 @@ def _builder(name: str, categories: Sequence[str]) -> tfds.core.DatasetBuilder:
         raise UsageError(f"{base} has no configuration {config!r}.")
     if not local:  # It stays in TFRecords, which is what `tfds.load` reads.
         return kind(config=config or None, data_dir=root())
-    source = Path(local).expanduser().resolve()
+    source = expanded(local).resolve()
     editions = Editions(root() / "sos_tf", "public", source)
     if source.exists():
         folder = editions.current([x for x in (source, *sorted(source.rglob("*"))) if x.is_file()])

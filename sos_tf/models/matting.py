@@ -9,8 +9,9 @@ from keras import layers, ops
 
 from sos_tf.models.layers import Tensor, Tensors, register
 
-# Where the base network is unsure it leaves a haze, which the refiner would take for hair.
-_CONTRAST = 1.4
+# The base network's levels that become 0 and 1. Below the first lies the haze that it leaves where
+# it is unsure. A lower second one would make mixed pixels opaque, and leave a rim of background.
+_CLEAR, _SOLID = 0.2, 0.97
 
 
 @register
@@ -73,7 +74,8 @@ def _unclipped(inputs: Tensors, stages: list[tuple[int, int]]) -> Tensor:
 def base(inputs: Tensors, map_is_logits: bool) -> Tensors:
     """[batch, height, width] `alpha` in 0..1, and the `unclipped` value that the loss takes."""
     unclipped = _unclipped(inputs, [(16, 0), (32, 0), (48, 2), (64, 2)])
-    return {"unclipped": unclipped, "alpha": ops.clip((unclipped - 0.5) * _CONTRAST + 0.5, 0, 1)}
+    alpha = ops.clip((unclipped - _CLEAR) * (1 / (_SOLID - _CLEAR)), 0, 1)
+    return {"unclipped": unclipped, "alpha": alpha}
 
 
 def refiner(inputs: Tensors, map_is_logits: bool) -> Tensors:

@@ -1,11 +1,10 @@
 """Opens trained Keras networks."""
 
-from pathlib import Path
-
 import keras
 import numpy as np
 
 from sos_tf.errors import DataError, UsageError
+from sos_tf.files import expanded
 from sos_tf.locations import MATTING_NETWORKS, RUN_FILE, RUN_MODEL, bundled_folder, bundled_models
 from sos_tf.models.networks import PRESETS, Architecture
 
@@ -38,7 +37,7 @@ def load_network(name: str) -> keras.Model:
             part = network.get_layer("heads")
         part.load_weights(bundled_folder(name) / f"{name}.weights.h5")
         return network
-    path = Path(name).expanduser()
+    path = expanded(name)
     if (path / RUN_FILE).exists():
         path /= RUN_MODEL
         if not path.exists():

@@ -82,13 +82,20 @@ def composed(
     if trim is not None:
         if not 0 <= trim < math.inf:
             raise UsageError(f"trim must be a share from 0 up, not {trim}.")
-        boxes = np.array([box for image, _ in cutouts if (box := image.getbbox())] or [window])
+        boxes = np.array([box for image, _ in cutouts if (box := _visible(image))] or [window])
         low, high = boxes[:, :2].min(axis=0), boxes[:, 2:].max(axis=0)
         margin = trim * (high - low).max()
         corners = np.rint([*(low - margin), *(high + margin)]).clip(0, window[2:] * 2)
         left, top, right, bottom = corners.astype(int).tolist()
         window = left, top, right, bottom
     return [background.behind(image, photo, window) for image, photo in cutouts]
+
+
+def _visible(cutout: Image.Image) -> Window | None:
+    """The box of what can be seen. A speck of haze must not widen it."""
+    alpha = cutout.getchannel("A")
+    faint = np.asarray(alpha).max() // 16
+    return alpha.point(lambda level: 255 * int(level > faint)).getbbox()
 
 
 def cropped(

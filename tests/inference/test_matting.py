@@ -8,6 +8,7 @@ from sos_tf.inference import matting
 from sos_tf.inference.foreground import unmixed
 from sos_tf.inference.matting import refine
 from sos_tf.inference.restoring import restored
+from sos_tf.locations import EXAMPLE_PHOTOS
 
 
 def test_refining_moves_a_coarse_edge_onto_the_photos():
@@ -81,6 +82,16 @@ def test_a_faint_patch_of_the_map_leaves_no_ghost():
     ImageDraw.Draw(truth).rectangle((650, 100, 680, 500), fill=50)
     pixels = np.where(np.asarray(truth)[..., None], [200, 60, 40], [40, 90, 150]).astype(np.uint8)
     assert refine(coarse(truth), Photo(pixels))[:, 500:].mean() < 0.5
+
+
+def test_a_subject_on_a_green_screen_has_no_green_rim(glance):
+    found = glance.predict(EXAMPLE_PHOTOS / "photographer.jpg")
+    mask = Image.fromarray(found.mask).convert("L")
+    screen = Image.new("RGB", mask.size, (0, 200, 0))
+    screen.paste(found.photo.rgb(), mask=mask.filter(ImageFilter.GaussianBlur(1)))
+    cutout = np.float32(glance.predict(screen).cutout())
+    spill = (cutout[..., 1] - cutout[..., 0]) * cutout[..., 3] / 255
+    assert (spill > 30).sum() < 0.35 * np.count_nonzero(mask.filter(ImageFilter.FIND_EDGES))
 
 
 def test_a_speck_of_a_subject_is_not_lost():

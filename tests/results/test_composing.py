@@ -77,7 +77,7 @@ def test_blur_smooths_the_background_alone_and_keeps_transparency():
 def test_trimming_leaves_a_margin_within_the_photo(pair):
     first = pair.objects[0]
     sizes = [first.cutout(trim=trim).size for trim in (0, 0.25, 9)]
-    np.testing.assert_allclose(sizes, [(30, 40), (50, 60), (120, 80)], atol=2)
+    np.testing.assert_allclose(sizes, [(30, 40), (50, 60), (120, 80)], atol=4)  # Edges are soft.
     assert pair.cutout("blur", trim=0).size == pair.cutout(trim=0).size
 
 
@@ -107,3 +107,9 @@ def test_a_shape_on_transparency_is_seen_whatever_its_colour(colour, behind):
     logo = Image.new("RGB", (120, 80), colour)
     logo.putalpha(Image.fromarray(MASKS[0]).convert("L"))
     assert Photo(logo).rgb().getpixel(OUTSIDE) == (behind,) * 3
+
+
+def test_a_speck_of_haze_does_not_widen_the_trim(pair):
+    size = pair.cutout(trim=0).size
+    pair.alpha[0, 0] = 5
+    assert pair.cutout(trim=0).size == size
