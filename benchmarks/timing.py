@@ -27,7 +27,8 @@ def medians(tasks: Mapping[_Name, Task], photos: Sequence[Path]) -> dict[_Name, 
     times: dict[_Name, list[float]] = {name: [] for name in tasks}
     for first in range(0, len(photos), _TURN):
         for name, task in tasks.items():
-            task(photos[first])  # Warms up, and lets the last contender's threads go idle.
+            time.sleep(0.3)  # The last contender's threads spin for a while before they go idle.
+            task(photos[first])  # Warms up.
             for photo in photos[first : first + _TURN]:
                 start = time.perf_counter()
                 task(photo)

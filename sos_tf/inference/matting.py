@@ -30,7 +30,7 @@ THIRDS_FROM = 2400  # From this side up, the next smaller size is a third, and b
 CORE, HALO = 64, 8  # Tiles are CORE apart, and reach HALO into each neighbour.
 CLEAR, SOLID = 16, 240  # A tile needs no refining if its alpha is all below or all above these.
 FADE = (np.arange(2 * HALO, dtype=np.float32)[:, None] + 0.5) / (2 * HALO)  # Across an overlap.
-_BATCH = 12
+_BATCH = 6
 
 
 def refine(small: np.ndarray, photo: Photo, threads: int = 1) -> np.ndarray:
