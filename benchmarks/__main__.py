@@ -13,7 +13,7 @@ from pathlib import Path
 from benchmarks import folders, jobs, latency, training
 from benchmarks.interfaces import PEER, SMALL_PEER, exported
 from benchmarks.material import Material
-from sos_tf.locations import bundled_models
+from sos_tf.core.locations import bundled_models
 
 _PARTS = ("latency", "folders", "jobs", "training")
 

@@ -7,7 +7,7 @@ import sys
 import time
 
 from benchmarks.timing import row, table
-from sos_tf.extras import need_tensorflow
+from sos_tf.core.extras import need_tensorflow
 
 
 def report(masks: str, backgrounds: str, number: str = "1200") -> None:

@@ -19,9 +19,9 @@ import smartcrop
 
 import sos_tf
 from benchmarks.timing import row, table
-from sos_tf.data.folders import list_folder
+from sos_tf.cutout.crops import best_crop
 from sos_tf.images import Window
-from sos_tf.inference.crops import best_crop
+from sos_tf.labels.folders import list_folder
 
 _ASPECTS = {"1:1": 1, "16:9": 16 / 9, "9:16": 9 / 16}
 _Method = Callable[[sos_tf.Prediction, float], Window]

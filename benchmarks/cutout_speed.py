@@ -13,7 +13,7 @@ import sos_tf
 from benchmarks.material import Material
 from benchmarks.peer import U2Netp
 from benchmarks.timing import SOS_TF, Task, figure, medians, process, row, table
-from sos_tf.inference.runtime import default_threads
+from sos_tf.runtimes.base import default_threads
 
 _PHOTOS = {"400 px": 40, "12 MP": 5}
 

@@ -13,10 +13,10 @@ import numpy as np
 import sos_tf
 from benchmarks.material import SIZES, camera_jpeg
 from benchmarks.timing import medians
-from sos_tf.data.folders import list_folder
-from sos_tf.data.items import Item
 from sos_tf.evaluation.counts import mean_ap
 from sos_tf.evaluation.maps import MapMetrics
+from sos_tf.labels.folders import list_folder
+from sos_tf.labels.items import Item
 
 
 def _figures(

@@ -14,9 +14,9 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFilter
 from scipy import ndimage
 
-from sos_tf.data.folders import list_folder
-from sos_tf.files import walk_photos
+from sos_tf.core.files import walk_photos
 from sos_tf.images import Photo, Size
+from sos_tf.labels.folders import list_folder
 
 _COATS = ((0, 0.0), (2500, 0.012), (500, 0.04))  # Strands, and their length over the longer side.
 _GRAIN, _DEFOCUS = 3, 5

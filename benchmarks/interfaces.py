@@ -15,10 +15,10 @@ from benchmarks.material import Material
 from benchmarks.peer import load_peer
 from benchmarks.timing import SOS_TF, Task, process
 from export.clients import tflite_client
-from sos_tf.extras import need_tensorflow
-from sos_tf.inference import delta
-from sos_tf.inference.runtime import default_threads
-from sos_tf.locations import bundled_models, model_path
+from sos_tf.core.extras import need_tensorflow
+from sos_tf.core.locations import bundled_models, model_path
+from sos_tf.runtimes import delta
+from sos_tf.runtimes.base import default_threads
 
 PEER, SMALL_PEER = "U2-Netp", "ADMNet"
 

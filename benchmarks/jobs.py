@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from benchmarks.material import Material
 from benchmarks.search_speed import enlarge
 from benchmarks.timing import SOS_TF, Process, figure, process, row, table
-from sos_tf.extras import need_tensorflow
+from sos_tf.core.extras import need_tensorflow
 
 _COMPOSITES, _INDEXED = 5, 50  # For each photo.
 

@@ -13,8 +13,8 @@ from benchmarks.material import SIZES, Material
 from benchmarks.peer import load_peer
 from benchmarks.timing import Task, figure, medians, row, table
 from sos_tf.images import Photo
-from sos_tf.inference.litert import LiteRuntime
-from sos_tf.inference.runtime import default_threads
+from sos_tf.runtimes.base import default_threads
+from sos_tf.runtimes.litert import LiteRuntime
 
 _PHOTOS = {"400 px": 40, "12 MP": 5}
 

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from sos_tf.data.folders import list_folder
 from sos_tf.images import Photo, Size, encode
+from sos_tf.labels.folders import list_folder
 
 SIZES = {"400 px": (400, 300), "12 MP": (4000, 3000)}
 _GRAIN = 8  # With it a 12 MP JPEG has a camera's 3 MB. An enlarged one alone decodes too easily.

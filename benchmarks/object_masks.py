@@ -19,14 +19,14 @@ from scipy import optimize
 
 import sos_tf
 from benchmarks.timing import row, table
+from sos_tf.core.locations import bundled_models
+from sos_tf.core.objects import Objects
+from sos_tf.cutout.matting import refine
 from sos_tf.data import prominence
 from sos_tf.exporting.tflite import convert
-from sos_tf.inference import ownership
-from sos_tf.inference.matting import refine
-from sos_tf.locations import bundled_models
 from sos_tf.models.networks import describe
 from sos_tf.models.saved import load_network
-from sos_tf.objects import Objects
+from sos_tf.selecting import ownership
 
 _VOC_NAMES = {"couch": "sofa", "tv": "tvmonitor"}
 Photos = list[tuple[Path, Objects]]

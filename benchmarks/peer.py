@@ -12,8 +12,8 @@ import numpy as np
 from ai_edge_litert.interpreter import Interpreter
 from PIL import Image
 
-from sos_tf.files import walk_photos
-from sos_tf.inference.runtime import default_threads
+from sos_tf.core.files import walk_photos
+from sos_tf.runtimes.base import default_threads
 
 _MEAN, _DEVIATION = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)
 

@@ -18,9 +18,9 @@ import inflection
 import numpy as np
 
 from benchmarks.timing import SOS_TF, process, row, table
-from sos_tf.data.label_table import read_labels
-from sos_tf.data.spreadsheets import read_rows
-from sos_tf.outputs import COUNT_LABELS
+from sos_tf.core.outputs import COUNT_LABELS
+from sos_tf.labels.label_table import read_labels
+from sos_tf.labels.spreadsheets import read_rows
 from sos_tf.search import queries, ranking, scorers
 from sos_tf.search.library import Library, open_library
 from sos_tf.search.store import Store

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from benchmarks.search_quality import indexed
 from benchmarks.timing import row, table
-from sos_tf.files import walk_photos
+from sos_tf.core.files import walk_photos
 from sos_tf.search import queries, ranking
 
 _TOP, _EACH = 10, 25

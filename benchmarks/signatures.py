@@ -12,8 +12,8 @@ from pathlib import Path
 
 from benchmarks.material import SIZES, camera_jpeg
 from benchmarks.timing import figure, medians, row, table
-from sos_tf.extras import need_tensorflow
-from sos_tf.files import walk_photos
+from sos_tf.core.extras import need_tensorflow
+from sos_tf.core.files import walk_photos
 
 _REQUESTS = (("400 px", 1), ("400 px", 8), ("12 MP", 1))
 _SIGNATURES = ("counts", "serving_default", "cutout")

@@ -8,12 +8,12 @@ p.count, p.objects, p.mask
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from sos_tf.errors import DataError, ImageError, NoSubjectError, SosError, UsageError
+from sos_tf.core.errors import DataError, ImageError, NoSubjectError, SosError, UsageError
 
 if TYPE_CHECKING:
-    from sos_tf.inference.loading import load
-    from sos_tf.inference.prediction import Box, Prediction, SalientObject
-    from sos_tf.inference.predictor import Model
+    from sos_tf.loading import load
+    from sos_tf.model import Model
+    from sos_tf.prediction import Box, Prediction, SalientObject
 
 __all__ = [
     "Box",
@@ -34,11 +34,11 @@ _HOMES = {
     "Box": "prediction",
     "Prediction": "prediction",
     "SalientObject": "prediction",
-    "Model": "predictor",
+    "Model": "model",
 }
 
 
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'sos_tf' has no attribute {name!r}")
-    return getattr(importlib.import_module(f"sos_tf.inference.{_HOMES[name]}"), name)
+    return getattr(importlib.import_module(f"sos_tf.{_HOMES[name]}"), name)

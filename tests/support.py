@@ -9,8 +9,8 @@ import numpy as np
 from PIL import ExifTags, Image
 from scipy import ndimage
 
+from sos_tf.core.locations import EXAMPLE_PHOTOS
 from sos_tf.images import encode
-from sos_tf.locations import EXAMPLE_PHOTOS
 
 ROOT = Path(__file__).parent.parent
 CAT, COFFEE, GRASS, PERSON = (

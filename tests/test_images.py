@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from sos_tf.errors import ImageError
-from sos_tf.files import replacing, walk_photos
+from sos_tf.core.errors import ImageError
+from sos_tf.core.files import replacing, walk_photos
 from sos_tf.images import Photo, encode
 from tests.support import COFFEE, difference, modes, oriented, png_claiming, write_photo
 

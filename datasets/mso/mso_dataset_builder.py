@@ -1,9 +1,9 @@
 """Multi-Salient-Object (MSO)."""
 
+from sos_tf.core.outputs import MANY
 from sos_tf.data.archives import Contents, PublicBuilder
-from sos_tf.data.items import Item, objects_in
 from sos_tf.data.matlab import read_index
-from sos_tf.outputs import MANY
+from sos_tf.labels.items import Item, objects_in
 
 
 class Builder(PublicBuilder):

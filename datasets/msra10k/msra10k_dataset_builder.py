@@ -3,9 +3,9 @@
 import dataclasses
 
 from sos_tf.data.archives import Contents, PublicBuilder
-from sos_tf.data.items import Item
-from sos_tf.data.mask_files import pair_masks
 from sos_tf.data.sampling import folds
+from sos_tf.labels.items import Item
+from sos_tf.labels.mask_files import pair_masks
 
 
 class Builder(PublicBuilder):

@@ -1,8 +1,8 @@
 """PASCAL-S."""
 
 from sos_tf.data.archives import Contents, PublicBuilder
-from sos_tf.data.items import Item
-from sos_tf.data.mask_files import pair_masks
+from sos_tf.labels.items import Item
+from sos_tf.labels.mask_files import pair_masks
 
 
 class Builder(PublicBuilder):

@@ -5,10 +5,10 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from sos_tf.core.files import walk_photos
 from sos_tf.data.archives import Contents, PublicBuilder
-from sos_tf.data.items import Item
-from sos_tf.files import walk_photos
 from sos_tf.images import Photo, encode
+from sos_tf.labels.items import Item
 
 _FOLDER = "https://www.wisdom.weizmann.ac.il/~vision/Seg_Evaluation_DB/download"
 _RED, _BLUE = (255, 0, 0), (0, 0, 255)

@@ -5,10 +5,10 @@ from typing import ClassVar
 
 import tensorflow_datasets as tfds
 
+from sos_tf.core.outputs import MANY
 from sos_tf.data.archives import Contents, PublicBuilder
-from sos_tf.data.items import Item, photo_key
 from sos_tf.data.matlab import read_index
-from sos_tf.outputs import MANY
+from sos_tf.labels.items import Item, photo_key
 
 _FOLDER = "http://www.cs.bu.edu/groups/ivc/data/SOS"
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from sos_tf.cli.process import as_command
 from sos_tf.cli.terminal import complain
-from sos_tf.errors import SosError, UsageError
+from sos_tf.core.errors import SosError, UsageError
 
 COMMANDS = {
     "predict": "Count and locate the prominent objects in photos",

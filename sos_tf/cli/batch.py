@@ -10,14 +10,14 @@ from typing import Any, NamedTuple
 import tqdm
 
 from sos_tf.cli.terminal import complain
-from sos_tf.errors import ImageError, TakenError
-from sos_tf.files import walk_photos
-from sos_tf.inference.prediction import Prediction
-from sos_tf.inference.predictor import Model
-from sos_tf.parallel import ordered_map
-from sos_tf.results.encoding import File
-from sos_tf.results.folder import PhotoResults, ResultFolder, own_results
-from sos_tf.results.rows import Row, row_of
+from sos_tf.core.errors import ImageError, TakenError
+from sos_tf.core.files import walk_photos
+from sos_tf.core.parallel import ordered_map
+from sos_tf.jobs.rows import Row, row_of
+from sos_tf.model import Model
+from sos_tf.prediction import Prediction
+from sos_tf.saving.encoding import File
+from sos_tf.saving.folder import PhotoResults, ResultFolder, own_results
 
 STDIN = "-"
 _MAX_SAVERS = 8  # Each holds a photo and its outputs at full size.

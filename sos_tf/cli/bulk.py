@@ -2,7 +2,7 @@
 
 from sos_tf.cli import options
 from sos_tf.cli.terminal import complain
-from sos_tf.extras import native_chatter_hidden, need_extra
+from sos_tf.core.extras import native_chatter_hidden, need_extra
 
 
 def _address(text: str) -> str:

@@ -4,9 +4,9 @@ from absl import flags
 
 from sos_tf.cli.options import OVERWRITE_HELP
 from sos_tf.cli.recipes import parse_recipe
-from sos_tf.errors import UsageError
-from sos_tf.extras import need_tensorflow
-from sos_tf.files import PHOTO_SUFFIXES, expanded
+from sos_tf.core.errors import UsageError
+from sos_tf.core.extras import need_tensorflow
+from sos_tf.core.files import PHOTO_SUFFIXES, expanded
 
 
 def run(arguments: list[str]) -> int:
@@ -16,7 +16,7 @@ def run(arguments: list[str]) -> int:
     flags.DEFINE_boolean("overwrite", False, OVERWRITE_HELP, flag_values=values)
     usage = "sos-tf composites --masks=SET --backgrounds=SET [--flagfile=RECIPE] [--output=FILE]"
     recipe = parse_recipe(arguments, usage, values)
-    from sos_tf.results.output import claim
+    from sos_tf.saving.output import claim
 
     path = expanded(values.output)
     if path.suffix.lower() not in PHOTO_SUFFIXES:

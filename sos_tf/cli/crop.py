@@ -34,7 +34,7 @@ def _sizes(text: str) -> list[_Shape]:
 
 
 def _colour(text: str) -> tuple[int, ...]:
-    from sos_tf.results.composing import colour_of
+    from sos_tf.cutout.composing import colour_of
 
     if (colour := colour_of(text)) is None:
         raise argparse.ArgumentTypeError(f"{text!r} is not like white, '#ffe0c0' or transparent")
@@ -68,9 +68,9 @@ def run(arguments: list[str]) -> int:
     chosen = _parse(arguments)
     from sos_tf.cli import rows
     from sos_tf.cli.batch import Batch, Job
+    from sos_tf.cutout.composing import cropped
     from sos_tf.images import MAX_PIXELS
-    from sos_tf.results.composing import cropped
-    from sos_tf.results.encoding import as_file
+    from sos_tf.saving.encoding import as_file
 
     shapes = {f"crop{shape.name}": shape for shape in chosen.aspect or chosen.size}
     if len(shapes) == 1:

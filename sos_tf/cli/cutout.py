@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from sos_tf.cli import options
-from sos_tf.errors import ImageError, UsageError
+from sos_tf.core.errors import ImageError, UsageError
 
 if TYPE_CHECKING:
-    from sos_tf.results.composing import Background
-    from sos_tf.results.cutouts import Cutter
+    from sos_tf.cutout.composing import Background
+    from sos_tf.jobs.cutouts import Cutter
 
 _FORMATS = ("png", "webp", "avif", "jpg", "jpeg", "gif")
 _PIPE = "-"
@@ -46,7 +46,7 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
 
 def _is_for_folder(chosen: argparse.Namespace) -> bool:
     """Whether OUT is a folder. If it is a file, its suffix sets the format."""
-    from sos_tf.files import PICTURE_SUFFIXES, expanded
+    from sos_tf.core.files import PICTURE_SUFFIXES, expanded
 
     from_folder = chosen.source != _PIPE and os.path.isdir(chosen.source)  # noqa: PTH112
     target, is_pipe = expanded(chosen.target), chosen.target == _PIPE
@@ -70,7 +70,7 @@ def _is_for_folder(chosen: argparse.Namespace) -> bool:
 
 
 def _cutter(chosen: argparse.Namespace, background: "Background") -> "Cutter":
-    from sos_tf.results.cutouts import Cutter
+    from sos_tf.jobs.cutouts import Cutter
 
     model = options.load_model(chosen)
     model.require("proposals" if chosen.each else "saliency")
@@ -101,7 +101,7 @@ def _to_folder(chosen: argparse.Namespace, background: "Background") -> int:
 
 def _to_file_or_pipe(chosen: argparse.Namespace, background: "Background") -> int:
     from sos_tf.cli.rows import say_path
-    from sos_tf.results.single import NamedResult
+    from sos_tf.saving.single import NamedResult
 
     photo = sys.stdin.buffer.read() if chosen.source == _PIPE else options.path(chosen.source)
     result = None
@@ -125,8 +125,8 @@ def run(arguments: list[str]) -> int:
     """Saves the cut-outs and prints their paths, or writes the one to standard output."""
     chosen = _parse(arguments)
     write = _to_folder if _is_for_folder(chosen) else _to_file_or_pipe
+    from sos_tf.cutout.composing import Background
     from sos_tf.images import MAX_PIXELS
-    from sos_tf.results.composing import Background
 
     given = chosen.background and os.path.expanduser(chosen.background)  # noqa: PTH111
     return write(chosen, Background(given, chosen.max_pixels or MAX_PIXELS))

@@ -4,24 +4,24 @@ import argparse
 from typing import TYPE_CHECKING
 
 from sos_tf.cli import options
-from sos_tf.errors import UsageError
-from sos_tf.extras import need_tensorflow
-from sos_tf.files import expanded
-from sos_tf.locations import DEFAULT_MODEL
+from sos_tf.core.errors import UsageError
+from sos_tf.core.extras import need_tensorflow
+from sos_tf.core.files import expanded
+from sos_tf.core.locations import DEFAULT_MODEL
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from sos_tf.data.items import Item
-    from sos_tf.results.output import Output
+    from sos_tf.labels.items import Item
+    from sos_tf.saving.output import Output
 
 
 def _items(
     dataset: str, split: str | None, categories: list[str]
 ) -> tuple[str, int, "Iterator[Item]"]:
     """The split's name, size and items. Local labels are read in place, with no TensorFlow."""
-    from sos_tf.data.annotations import with_count
-    from sos_tf.data.folders import is_local, list_dataset, unlabelled
+    from sos_tf.labels.annotations import with_count
+    from sos_tf.labels.folders import is_local, list_dataset, unlabelled
 
     if in_place := is_local(dataset):
         listed: list = list_dataset(expanded(dataset), categories)
@@ -43,9 +43,9 @@ def _items(
 
 def _outputs(chosen: argparse.Namespace, split: str) -> dict[str, "Output"]:
     """The files in --output_dir by name, which belong to one model on one split of a data set."""
-    from sos_tf.data.folders import is_local
     from sos_tf.evaluation.plots import PLOTS
-    from sos_tf.results.output import claim
+    from sos_tf.labels.folders import is_local
+    from sos_tf.saving.output import claim
 
     scored = (
         [chosen.maps] if chosen.maps else map(options.model_input, chosen.model or [DEFAULT_MODEL])

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from pathlib import Path
 
 from sos_tf.cli import options
-from sos_tf.extras import need_extra, need_tensorflow
-from sos_tf.files import check_writable
-from sos_tf.locations import DEFAULT_MODEL
+from sos_tf.core.extras import need_extra, need_tensorflow
+from sos_tf.core.files import check_writable
+from sos_tf.core.locations import DEFAULT_MODEL
 
 _VARIANTS = {
     "saved_model": ("float32", "bfloat16"),

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 
 from sos_tf.cli import index_options, options
 from sos_tf.cli.terminal import complain
-from sos_tf.errors import UsageError
+from sos_tf.core.errors import UsageError
 
 if TYPE_CHECKING:
-    from sos_tf.inference.predictor import Model
+    from sos_tf.model import Model
     from sos_tf.search.library import Library
 
 

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 
 from sos_tf.cli import options
 from sos_tf.cli.terminal import complain
-from sos_tf.locations import DEFAULT_MODEL, bundled_models
+from sos_tf.core.locations import DEFAULT_MODEL, bundled_models
 
 if TYPE_CHECKING:
-    from sos_tf.inference.predictor import Model
+    from sos_tf.model import Model
     from sos_tf.search.library import Library
 
 

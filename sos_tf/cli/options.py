@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 
 import sos_tf
 from sos_tf.cli import COMMANDS
-from sos_tf.errors import UsageError
-from sos_tf.files import expanded
-from sos_tf.locations import DEFAULT_MODEL, bundled_models
+from sos_tf.core.errors import UsageError
+from sos_tf.core.files import expanded
+from sos_tf.core.locations import DEFAULT_MODEL, bundled_models
 
 if TYPE_CHECKING:
-    from sos_tf.inference.predictor import Model
+    from sos_tf.model import Model
 
 _MAX_NUMBER = 10**12  # Beyond any real need, and within what native code takes.
 OVERWRITE_HELP = "replace any file in the way, not only an earlier result for the same input"
@@ -71,7 +71,7 @@ def html_file(text: str) -> Path:
 
 
 def add_overwrite(parser: argparse.ArgumentParser) -> None:
-    """--overwrite, for `sos_tf.results.output.claim`."""
+    """--overwrite, for `sos_tf.saving.output.claim`."""
     parser.add_argument("--overwrite", action="store_true", help=OVERWRITE_HELP)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from sos_tf.cli import options
 from sos_tf.cli.process import reader_has_gone
-from sos_tf.errors import SosError
+from sos_tf.core.errors import SosError
 
 _KINDS = ("map", "mask", "overlay", "cutout", "crops", "objects", "yolo", "yolo_boxes")
 
@@ -57,9 +57,9 @@ def run(arguments: list[str]) -> int:
     chosen = _parse(arguments)
     from sos_tf.cli import rows
     from sos_tf.cli.batch import Batch, Job
-    from sos_tf.results import pictures, polygons, report, yolo
-    from sos_tf.results.output import claim
-    from sos_tf.results.pages import saved_report
+    from sos_tf.jobs import pictures, polygons, report, yolo
+    from sos_tf.jobs.pages import saved_report
+    from sos_tf.saving.output import claim
 
     page = None
     if chosen.report:

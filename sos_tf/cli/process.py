@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from sos_tf.extras import owning_standard_error
+from sos_tf.core.extras import owning_standard_error
 
 
 class _Stream:

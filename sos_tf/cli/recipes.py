@@ -9,8 +9,8 @@ from typing import Any
 
 from absl import flags
 
-from sos_tf import files
-from sos_tf.errors import UsageError
+from sos_tf.core import files
+from sos_tf.core.errors import UsageError
 from sos_tf.training.recipe import Recipe
 
 _CONFIGS = Path(str(importlib.resources.files("sos_configs")))

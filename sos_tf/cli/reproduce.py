@@ -8,8 +8,8 @@ from absl import flags
 
 from sos_tf.cli import options
 from sos_tf.cli.recipes import parse_recipe
-from sos_tf.errors import UsageError
-from sos_tf.extras import need_tensorflow
+from sos_tf.core.errors import UsageError
+from sos_tf.core.extras import need_tensorflow
 from sos_tf.training.recipe import Recipe
 
 # Each table or figure, with its module in sos_tf.experiments.

@@ -12,8 +12,8 @@ from collections.abc import Callable, Iterator, Sequence
 import tqdm
 
 from sos_tf.cli.terminal import printable
-from sos_tf.outputs import COUNT_LABELS
-from sos_tf.results.rows import Row
+from sos_tf.core.outputs import COUNT_LABELS
+from sos_tf.jobs.rows import Row
 
 _SCORE_COLUMNS = [f"score_{count}" for count in range(len(COUNT_LABELS))]
 _CSV_COLUMNS = ["path", "width", "height", "count", *_SCORE_COLUMNS, "boxes", "files", "error"]
@@ -74,7 +74,7 @@ def printing(format: str, null: bool, paths: Sequence[str]) -> Iterator[Callable
     if format != "coco":
         yield printer(format, null)
         return
-    from sos_tf.results.coco import coco_writer
+    from sos_tf.jobs.coco import coco_writer
 
     with coco_writer(say, paths) as add:
         yield add

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING
 
 from sos_tf.cli import index_options, options
 from sos_tf.cli.terminal import complain, printable
-from sos_tf.errors import UsageError
+from sos_tf.core.errors import UsageError
 
 if TYPE_CHECKING:
-    from sos_tf.inference.predictor import Model
-    from sos_tf.results.report import Card
+    from sos_tf.jobs.report import Card
+    from sos_tf.model import Model
     from sos_tf.search.library import Library
     from sos_tf.search.ranking import Hit
     from sos_tf.search.scorers import Scorer
@@ -86,7 +86,7 @@ def _search(chosen: argparse.Namespace, library: "Library") -> tuple[list["Hit"]
 
 def _print(chosen: argparse.Namespace, hits: list["Hit"]) -> None:
     from sos_tf.cli.rows import say, say_path
-    from sos_tf.outputs import COUNT_LABELS
+    from sos_tf.core.outputs import COUNT_LABELS
 
     format = "paths" if chosen.null else chosen.format
     if hits and format == "table":
@@ -101,7 +101,7 @@ def _print(chosen: argparse.Namespace, hits: list["Hit"]) -> None:
 
 
 def _cards(hits: list["Hit"], model: "Model") -> Iterator["Card"]:
-    from sos_tf.results.report import prediction_card
+    from sos_tf.jobs.report import prediction_card
 
     for hit, prediction in zip(hits, model.predict_many([hit.path for hit in hits]), strict=True):
         if prediction.error:
@@ -119,7 +119,7 @@ def run(arguments: list[str]) -> int:
 
     page = None
     if chosen.report:
-        from sos_tf.results.output import claim
+        from sos_tf.saving.output import claim
 
         asked = ("search", chosen.folder, chosen.query, chosen.like or "")
         page = claim(chosen.report, asked, overwrite=chosen.overwrite)
@@ -133,7 +133,7 @@ def run(arguments: list[str]) -> int:
         for hit in gone:
             complain(f"{hit.path} matches, but is no longer there.")
         return 0
-    from sos_tf.results.pages import saved_report
+    from sos_tf.jobs.pages import saved_report
 
     failed = False
     with saved_report(page, chosen.query or f"Like {chosen.like}") as add_card:

@@ -3,7 +3,7 @@
 from absl import flags
 
 from sos_tf.cli.recipes import parse_recipe
-from sos_tf.extras import need_tensorflow
+from sos_tf.core.extras import need_tensorflow
 
 
 def run(arguments: list[str]) -> int:

@@ -1,1 +1,1 @@
-"""Data sets and input pipelines. Listing a folder or a file of labels needs no TensorFlow."""
+"""Builder bases, prepared records, input pipelines and compositing."""

@@ -6,10 +6,10 @@ from typing import Any
 
 import tensorflow_datasets as tfds
 
+from sos_tf.core.errors import DataError
+from sos_tf.core.files import is_hidden
 from sos_tf.data.builders import ItemBuilder
-from sos_tf.data.items import Item
-from sos_tf.errors import DataError
-from sos_tf.files import is_hidden
+from sos_tf.labels.items import Item
 
 
 class Contents:

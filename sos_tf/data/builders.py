@@ -9,13 +9,13 @@ import numpy as np
 import tensorflow_datasets as tfds
 from PIL import Image
 
-from sos_tf.data.items import LABELS, Item
-from sos_tf.data.segments import Rle
-from sos_tf.errors import DataError, ImageError
-from sos_tf.geometry import blobs
+from sos_tf.core.errors import DataError, ImageError
+from sos_tf.core.geometry import blobs
+from sos_tf.core.objects import Objects
+from sos_tf.core.outputs import COUNT_LABELS
 from sos_tf.images import Photo, encode, fit_within
-from sos_tf.objects import Objects
-from sos_tf.outputs import COUNT_LABELS
+from sos_tf.labels.items import LABELS, Item
+from sos_tf.labels.segments import Rle
 
 STORED_SIDE = 1024  # No network needs more, and larger photos would starve training.
 _log = logging.getLogger(__name__)

@@ -12,12 +12,12 @@ import tensorflow_datasets as tfds
 from tensorflow_datasets.core.download import downloader
 
 import sos_datasets
+from sos_tf.core.errors import DataError, SosError, UsageError
+from sos_tf.core.files import expanded
 from sos_tf.data.builders import Photos
 from sos_tf.data.editions import Editions
-from sos_tf.data.folders import is_local, list_dataset
 from sos_tf.data.shapes import shape_items
-from sos_tf.errors import DataError, SosError, UsageError
-from sos_tf.files import expanded
+from sos_tf.labels.folders import is_local, list_dataset
 
 _log = logging.getLogger(__name__)
 _OTHER_NAMES = ("sun397", "shapes")

@@ -7,11 +7,11 @@ from typing import cast
 import numpy as np
 import tensorflow as tf
 
+from sos_tf.core.outputs import MANY, MAX_BOXES
 from sos_tf.data import compositing
 from sos_tf.data.labels import Sample
 from sos_tf.data.layouts import Style
 from sos_tf.data.pipeline import Example, Source, View, from_numpy
-from sos_tf.outputs import MANY, MAX_BOXES
 
 
 def composites(cutouts: Sequence[Sample], backgrounds: Sequence[Sample], style: Style) -> Source:

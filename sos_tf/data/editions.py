@@ -9,9 +9,9 @@ import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from sos_tf.data.items import Item
-from sos_tf.data.yolo import CONFIG_SUFFIXES
-from sos_tf.files import is_hidden, real, write_whole
+from sos_tf.core.files import is_hidden, real, write_whole
+from sos_tf.labels.items import Item
+from sos_tf.labels.yolo import CONFIG_SUFFIXES
 
 # Raise the number when the same files come to be listed with other labels.
 _WATCHED = "watched-v1.json"

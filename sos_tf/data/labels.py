@@ -4,10 +4,10 @@ import dataclasses
 
 import numpy as np
 
+from sos_tf.core.objects import Objects
+from sos_tf.core.outputs import MANY
 from sos_tf.data import prominence
 from sos_tf.data.records import Record
-from sos_tf.objects import Objects
-from sos_tf.outputs import MANY
 
 KINDS = {  # The categories of Zhang et al.'s Table 6, in PASCAL VOC's names.
     "animal": ("bird", "cat", "cow", "dog", "horse", "sheep"),

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from sos_tf.outputs import MANY
+from sos_tf.core.outputs import MANY
 
 MIN_VISIBLE = 0.5  # Of each copy.
 _GRID, _POINTS = 32, 64  # A copy is sketched on such a grid, and stood for by so many points.

@@ -7,9 +7,9 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 import tensorflow as tf
 
+from sos_tf.core.outputs import MANY, MAX_BOXES
 from sos_tf.data.labels import Sample
 from sos_tf.data.resizing import network_shape, resize, to_uint8
-from sos_tf.outputs import MANY, MAX_BOXES
 
 # An example is `Objects` and the other labels as tensors of fixed size:
 # image: uint8 [height, width, 3]      extent: its height and width before any padding

@@ -10,9 +10,9 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import optimize, special
 
-from sos_tf.geometry import shared_area
-from sos_tf.objects import Objects
-from sos_tf.outputs import MANY
+from sos_tf.core.geometry import shared_area
+from sos_tf.core.objects import Objects
+from sos_tf.core.outputs import MANY
 
 _CONSIDERED = 12  # The largest objects of a photo.
 _ALIVE = "person bird cat cow dog horse sheep elephant bear zebra giraffe"

@@ -12,10 +12,10 @@ import tensorflow as tf
 import tensorflow_datasets as tfds
 from array_record.python.array_record_data_source import ArrayRecordDataSource
 
-from sos_tf.data.items import Annotation, Item
-from sos_tf.data.segments import Rle
+from sos_tf.core.objects import Objects
 from sos_tf.data.shard_index import ShardIndex, texts
-from sos_tf.objects import Objects
+from sos_tf.labels.items import Annotation, Item
+from sos_tf.labels.segments import Rle
 
 
 @dataclasses.dataclass(frozen=True)

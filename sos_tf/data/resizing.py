@@ -2,8 +2,8 @@
 
 import tensorflow as tf
 
+from sos_tf.core.outputs import MAX_SIDE
 from sos_tf.images import Size
-from sos_tf.outputs import MAX_SIDE
 
 
 def network_shape(shape: tf.Tensor, input_size: Size | None) -> tf.Tensor:

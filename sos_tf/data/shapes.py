@@ -3,9 +3,9 @@
 import numpy as np
 from PIL import Image, ImageDraw
 
-from sos_tf.data.items import Item
+from sos_tf.core.objects import Objects
 from sos_tf.images import encode
-from sos_tf.objects import Objects
+from sos_tf.labels.items import Item
 
 _SIZES = {"train": 200, "test": 50}
 _CELL = 32  # Shapes sit in the cells of a 4x3 grid, so they never touch.

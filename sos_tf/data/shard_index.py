@@ -15,9 +15,9 @@ import tensorflow as tf
 from array_record.python.array_record_data_source import ArrayRecordDataSource
 from array_record.python.array_record_module import ArrayRecordWriter
 
-from sos_tf.data.segments import Rle
-from sos_tf.errors import DataError
-from sos_tf.files import replacing, write_whole
+from sos_tf.core.errors import DataError
+from sos_tf.core.files import replacing, write_whole
+from sos_tf.labels.segments import Rle
 
 MASK_SIZE = (112, 112)  # Of each object's mask in training: the finest that a network gives.
 _FOLDER = "index-v1"

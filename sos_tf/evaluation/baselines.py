@@ -17,10 +17,10 @@ from sklearn.model_selection import KFold
 from sklearn.svm import SVC
 
 import sos_tf
+from sos_tf.core.outputs import COUNT_LABELS
 from sos_tf.data.records import Record
 from sos_tf.evaluation.counts import mean_ap
 from sos_tf.images import Photo
-from sos_tf.outputs import COUNT_LABELS
 
 _COSTS = (0.01, 0.1, 1, 10, 100)
 _GIST_SIDE, _GIST_MARGIN = 128, 16

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sos_tf.geometry import iou
-from sos_tf.objects import Objects
-from sos_tf.outputs import MANY, kept_boxes
+from sos_tf.core.geometry import iou
+from sos_tf.core.objects import Objects
+from sos_tf.core.outputs import MANY, kept_boxes
 
 
 class Comparison(NamedTuple):

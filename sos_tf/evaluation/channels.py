@@ -11,7 +11,7 @@ from scipy import stats
 
 from sos_tf.evaluation.plots import save
 from sos_tf.images import Photo
-from sos_tf.results.output import Output
+from sos_tf.saving.output import Output
 
 NEW = 0.3  # A channel is new if no original one ranks the photos with this correlation.
 _PATCH, _TILE = 0.6, 72  # A patch's share of its photo's sides, and its pixels when drawn.

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from sos_tf.outputs import COUNT_LABELS
+from sos_tf.core.outputs import COUNT_LABELS
 
 _CLASSES = len(COUNT_LABELS)
 

@@ -7,17 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from sos_tf.data.items import Item
-from sos_tf.data.mask_files import by_stem, file_of
-from sos_tf.errors import DataError, ImageError
+from sos_tf.core.errors import DataError, ImageError
+from sos_tf.core.files import walk_photos
 from sos_tf.evaluation.boxes import Comparison, box_metrics
 from sos_tf.evaluation.counts import count_metrics
 from sos_tf.evaluation.maps import MapMetrics
 from sos_tf.evaluation.object_masks import MaskAp
-from sos_tf.files import walk_photos
 from sos_tf.images import Photo, read_map
-from sos_tf.inference.prediction import Prediction
-from sos_tf.inference.predictor import Model
+from sos_tf.labels.items import Item
+from sos_tf.labels.mask_files import by_stem, file_of
+from sos_tf.model import Model
+from sos_tf.prediction import Prediction
 
 Results = dict[str, Any]
 

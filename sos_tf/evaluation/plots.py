@@ -8,9 +8,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from sos_tf.core.outputs import COUNT_LABELS
 from sos_tf.evaluation.summary import CUES
-from sos_tf.outputs import COUNT_LABELS
-from sos_tf.results.output import Output
+from sos_tf.saving.output import Output
 
 PLOTS = ("confusion.png", "map_pr.png", "map_roc.png", "box_pr.png")
 _SIZE = (5, 4.5)  # Inches, of one panel.

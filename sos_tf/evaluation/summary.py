@@ -4,8 +4,8 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
+from sos_tf.core.outputs import COUNT_LABELS
 from sos_tf.evaluation.object_masks import THRESHOLDS
-from sos_tf.outputs import COUNT_LABELS
 
 CUES = {"no_cue": "no cue", "predicted_count": "predicted count", "true_count": "true count"}
 _MAP_FIGURES = {

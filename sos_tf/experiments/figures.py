@@ -5,16 +5,16 @@ from pathlib import Path
 import numpy as np
 
 import sos_tf
+from sos_tf.core.locations import DEFAULT_MODEL
+from sos_tf.core.outputs import COUNT_LABELS, MANY
 from sos_tf.evaluation import channels, plots
 from sos_tf.evaluation.counts import confusion_matrix
 from sos_tf.experiments.lab import Lab
 from sos_tf.experiments.markdown import markdown, percent
 from sos_tf.experiments.subitizing import held_out, map_model, scores_by_seed
-from sos_tf.inference.proposals import from_map
-from sos_tf.locations import DEFAULT_MODEL
 from sos_tf.models.networks import Architecture
 from sos_tf.models.saved import load_network
-from sos_tf.outputs import COUNT_LABELS, MANY
+from sos_tf.selecting.proposals import from_map
 
 _THRESHOLDS = np.linspace(0.05, 0.95, 19)
 _TUNING_PHOTOS = 400

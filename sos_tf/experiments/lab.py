@@ -13,16 +13,16 @@ import keras
 import numpy as np
 
 import sos_tf
+from sos_tf.core.errors import DataError
+from sos_tf.core.files import write_whole
+from sos_tf.core.locations import RUN_MODEL, model_path
 from sos_tf.data import catalog
 from sos_tf.data.records import Record, list_records
-from sos_tf.errors import DataError
 from sos_tf.exporting.tflite import export_tflite
-from sos_tf.files import write_whole
 from sos_tf.images import Photo, Size
-from sos_tf.locations import RUN_MODEL, model_path
 from sos_tf.models.networks import Architecture
 from sos_tf.models.saved import load_network
-from sos_tf.results.output import Output, claim
+from sos_tf.saving.output import Output, claim
 from sos_tf.training.recipe import Recipe
 from sos_tf.training.run_folder import RunFolder
 from sos_tf.training.trainer import train

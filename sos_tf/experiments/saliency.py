@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 import sos_tf
+from sos_tf.core.errors import DataError
 from sos_tf.data.records import Record
-from sos_tf.errors import DataError
 from sos_tf.evaluation import plots
 from sos_tf.evaluation.evaluator import evaluate_model
 from sos_tf.experiments.lab import Lab, exported

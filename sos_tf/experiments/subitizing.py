@@ -6,15 +6,15 @@ from pathlib import Path
 
 import numpy as np
 
-from sos_tf.data.items import photo_key
+from sos_tf.core.errors import DataError
+from sos_tf.core.extras import need_extra
+from sos_tf.core.outputs import COUNT_LABELS
 from sos_tf.data.labels import KINDS
 from sos_tf.data.records import Record
-from sos_tf.errors import DataError
 from sos_tf.evaluation.counts import class_aps, mean_ap, mean_ap_interval
 from sos_tf.experiments.lab import Lab, exported
 from sos_tf.experiments.markdown import markdown, percent
-from sos_tf.extras import need_extra
-from sos_tf.outputs import COUNT_LABELS
+from sos_tf.labels.items import photo_key
 
 _SEEDS = {"cnn_ft": 3, "cnn_syn_ft": 3}
 _AP_COLUMNS = (*COUNT_LABELS, "mAP", "95% interval", "Paper")

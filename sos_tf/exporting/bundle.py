@@ -8,14 +8,14 @@ from pathlib import Path
 import keras
 import tensorflow as tf
 
+from sos_tf.core.files import replacing, write_whole
+from sos_tf.core.locations import MATTING_NETWORKS, bundled_folder
 from sos_tf.exporting import flatbuffer
 from sos_tf.exporting.conversion import to_tflite
 from sos_tf.exporting.tflite import export_tflite
-from sos_tf.files import replacing, write_whole
-from sos_tf.inference import delta
-from sos_tf.locations import MATTING_NETWORKS, bundled_folder
 from sos_tf.models.networks import PRESETS
 from sos_tf.models.saved import bundled_part, load_network
+from sos_tf.runtimes import delta
 
 
 def bundle(run: str, photos: str = "") -> None:

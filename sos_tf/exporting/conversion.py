@@ -9,9 +9,9 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from sos_tf.core.extras import native_chatter_hidden
 from sos_tf.exporting import flatbuffer
 from sos_tf.exporting.rewrites import native_dilation
-from sos_tf.extras import native_chatter_hidden
 
 # A signature's function, and its arguments' named specs.
 Endpoint = tuple[Callable[..., dict[str, tf.Tensor]], list[tf.TensorSpec]]

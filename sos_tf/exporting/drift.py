@@ -8,13 +8,13 @@ from pathlib import Path
 
 import numpy as np
 
-from sos_tf.errors import DataError, ImageError, SosError
-from sos_tf.files import walk_photos
-from sos_tf.geometry import iou
+from sos_tf.core.errors import DataError, ImageError, SosError
+from sos_tf.core.files import walk_photos
+from sos_tf.core.geometry import iou
+from sos_tf.core.locations import EXAMPLE_PHOTOS
+from sos_tf.core.outputs import ModelInfo, kept_boxes
 from sos_tf.images import Photo
-from sos_tf.inference.runtime import Arrays, Runtime, default_threads
-from sos_tf.locations import EXAMPLE_PHOTOS
-from sos_tf.outputs import ModelInfo, kept_boxes
+from sos_tf.runtimes.base import Arrays, Runtime, default_threads
 
 _log = logging.getLogger(__name__)
 _MAX_PHOTOS = 200

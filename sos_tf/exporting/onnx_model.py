@@ -9,6 +9,9 @@ import onnx
 import tensorflow as tf
 import tf2onnx
 
+from sos_tf.core.extras import native_chatter_hidden
+from sos_tf.core.locations import MODEL_INFO
+from sos_tf.core.outputs import ModelInfo
 from sos_tf.exporting.drift import (
     FLOAT_LIMIT,
     QUANTIZED_LIMIT,
@@ -18,12 +21,9 @@ from sos_tf.exporting.drift import (
 )
 from sos_tf.exporting.rewrites import fused
 from sos_tf.exporting.signatures import answers, image_spec
-from sos_tf.extras import native_chatter_hidden
-from sos_tf.inference.onnx_runtime import OnnxRuntime, quiet_onnxruntime
-from sos_tf.inference.tensorflow_runtimes import KerasRuntime
-from sos_tf.locations import MODEL_INFO
-from sos_tf.outputs import ModelInfo
-from sos_tf.results.output import claim
+from sos_tf.runtimes.onnx_runtime import OnnxRuntime, quiet_onnxruntime
+from sos_tf.runtimes.tensorflow_runtimes import KerasRuntime
+from sos_tf.saving.output import claim
 
 _OPSET = 17
 

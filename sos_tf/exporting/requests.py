@@ -5,10 +5,10 @@ from collections.abc import Callable, Container
 
 import tensorflow as tf
 
+from sos_tf.core.outputs import ModelInfo
 from sos_tf.exporting import headers
 from sos_tf.exporting.decoding import network_input
 from sos_tf.exporting.signatures import Tensors
-from sos_tf.outputs import ModelInfo
 
 # From one photo's bytes, its header and the network's answers to its row of the reply.
 Finish = Callable[[tf.Tensor, headers.Header, Tensors], Tensors]

@@ -1,8 +1,8 @@
-"""`sos_tf.inference.restoring` in TensorFlow ops: resizing, a band of rows at a time."""
+"""`sos_tf.core.restoring` in TensorFlow ops: resizing, a band of rows at a time."""
 
 import tensorflow as tf
 
-from sos_tf.geometry import cubic
+from sos_tf.core.geometry import cubic
 
 _RUN = 64  # New rows in one matrix product, which reads only the old rows near them.
 

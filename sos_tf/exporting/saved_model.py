@@ -13,7 +13,10 @@ from PIL import Image
 from tensorflow.core.protobuf import saved_model_pb2
 from tensorflow_serving.apis import prediction_log_pb2
 
-from sos_tf.errors import UsageError
+from sos_tf.core.errors import UsageError
+from sos_tf.core.extras import native_chatter_hidden
+from sos_tf.core.locations import MODEL_INFO
+from sos_tf.core.outputs import SERVED_MAX_PIXELS
 from sos_tf.exporting.conversion import Endpoint, write_saved_model
 from sos_tf.exporting.drift import (
     FLOAT_LIMIT,
@@ -24,13 +27,10 @@ from sos_tf.exporting.drift import (
 )
 from sos_tf.exporting.rewrites import fused, leaves, native_dilation, with_constants
 from sos_tf.exporting.serving import saved_model_endpoints
-from sos_tf.extras import native_chatter_hidden
 from sos_tf.images import encode
-from sos_tf.inference.remote import decode_reply
-from sos_tf.inference.runtime import Arrays
-from sos_tf.inference.tensorflow_runtimes import KerasRuntime, SavedModelRuntime
-from sos_tf.locations import MODEL_INFO
-from sos_tf.outputs import SERVED_MAX_PIXELS
+from sos_tf.runtimes.base import Arrays
+from sos_tf.runtimes.remote import decode_reply
+from sos_tf.runtimes.tensorflow_runtimes import KerasRuntime, SavedModelRuntime
 
 # Constants save a read in each request, but each signature copies them. So larger layers keep
 # their variables.

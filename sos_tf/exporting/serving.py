@@ -4,6 +4,8 @@ import functools
 
 import tensorflow as tf
 
+from sos_tf.core.locations import MATTING_BASE, MATTING_REFINER
+from sos_tf.core.outputs import LEVELS_A_LOGIT, ModelInfo
 from sos_tf.data.resizing import network_shape, resize, to_uint8
 from sos_tf.exporting.conversion import Endpoint
 from sos_tf.exporting.cutout.networks import Matte, bundled_matte
@@ -13,8 +15,6 @@ from sos_tf.exporting.headers import Header
 from sos_tf.exporting.requests import Requests
 from sos_tf.exporting.restoring import restored_levels
 from sos_tf.exporting.signatures import Network, Tensors, answers, image_spec, restored_maps
-from sos_tf.locations import MATTING_BASE, MATTING_REFINER
-from sos_tf.outputs import LEVELS_A_LOGIT, ModelInfo
 
 _DETAILS = ("proposals", "object_logits", "embedding")
 

@@ -5,9 +5,9 @@ from collections.abc import Callable
 import keras
 import tensorflow as tf
 
+from sos_tf.core.outputs import MAX_BOXES, ModelInfo, kept_boxes
 from sos_tf.exporting.conversion import Endpoint
 from sos_tf.models.layers import resize_bicubic
-from sos_tf.outputs import MAX_BOXES, ModelInfo, kept_boxes
 
 Tensors = dict[str, tf.Tensor]
 Network = Callable[[tf.Tensor], Tensors]

@@ -10,7 +10,9 @@ from pathlib import Path
 import keras
 import numpy as np
 
-from sos_tf.errors import UsageError
+from sos_tf.core.errors import UsageError
+from sos_tf.core.locations import MODEL_INFO
+from sos_tf.core.outputs import COUNT_LABELS, ModelInfo
 from sos_tf.exporting.conversion import to_tflite
 from sos_tf.exporting.drift import (
     FLOAT_LIMIT,
@@ -22,11 +24,9 @@ from sos_tf.exporting.drift import (
 )
 from sos_tf.exporting.signatures import tflite_endpoints
 from sos_tf.images import Size
-from sos_tf.inference.litert import LiteRuntime
-from sos_tf.inference.tensorflow_runtimes import KerasRuntime
-from sos_tf.locations import MODEL_INFO
-from sos_tf.outputs import COUNT_LABELS, ModelInfo
-from sos_tf.results.output import claim
+from sos_tf.runtimes.litert import LiteRuntime
+from sos_tf.runtimes.tensorflow_runtimes import KerasRuntime
+from sos_tf.saving.output import claim
 
 _log = logging.getLogger(__name__)
 

@@ -5,8 +5,9 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from sos_tf.errors import ImageError
-from sos_tf.images.limits import MAX_PIXELS, Size
+from sos_tf.core.errors import ImageError
+from sos_tf.core.geometry import Size
+from sos_tf.images.limits import MAX_PIXELS
 from sos_tf.images.stored import Stored, as_image_error
 
 _MAX_COLOURS = 64  # A colour mask with more has soft edges or noise, and is cut at half.

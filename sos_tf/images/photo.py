@@ -6,9 +6,10 @@ import numpy as np
 from PIL import Image
 from PIL.ExifTags import IFD
 
+from sos_tf.core.geometry import Size, Window, fit_within
 from sos_tf.images.colour import Space, in_mode
 from sos_tf.images.exif import CAMERA_DATES
-from sos_tf.images.limits import MAX_PIXELS, Size, Window, fit_within
+from sos_tf.images.limits import MAX_PIXELS
 from sos_tf.images.stored import Source, Stored, as_image_error
 
 BACKGROUND = (255, 255, 255)  # What shows through transparency,

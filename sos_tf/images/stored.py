@@ -13,9 +13,10 @@ import numpy as np
 from PIL import Image, ImageSequence
 from PIL.ExifTags import Base
 
-from sos_tf.errors import ImageError
+from sos_tf.core.errors import ImageError
+from sos_tf.core.geometry import Size
 from sos_tf.images import exif, formats
-from sos_tf.images.limits import Size, check_size
+from sos_tf.images.limits import check_size
 
 Source = str | os.PathLike[str] | bytes | Image.Image | np.ndarray
 

@@ -1,1 +1,1 @@
-"""Prediction. Nothing here loads TensorFlow unless the model needs it."""
+"""The Apache Beam pipeline, which `sos-tf bulk` runs and other pipelines can import."""

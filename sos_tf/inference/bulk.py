@@ -20,9 +20,9 @@ from apache_beam.metrics import Metrics, MetricsFilter
 from apache_beam.options.pipeline_options import DirectOptions, PipelineOptions, StandardOptions
 from apache_beam.utils.shared import Shared
 
-from sos_tf.errors import ImageError, SosError
-from sos_tf.extras import native_chatter_hidden
-from sos_tf.files import (
+from sos_tf.core.errors import ImageError, SosError
+from sos_tf.core.extras import native_chatter_hidden
+from sos_tf.core.files import (
     PHOTO_SUFFIXES,
     PICTURE_SUFFIXES,
     check_writable,
@@ -31,11 +31,11 @@ from sos_tf.files import (
     walk_pictures,
 )
 from sos_tf.images import MAX_PIXELS
-from sos_tf.inference.loading import load
-from sos_tf.inference.predictor import Model
-from sos_tf.results.output import origin_of
-from sos_tf.results.rows import row_of
-from sos_tf.results.shards import Shards, matches, size_of
+from sos_tf.jobs.rows import row_of
+from sos_tf.loading import load
+from sos_tf.model import Model
+from sos_tf.saving.output import origin_of
+from sos_tf.saving.shards import Shards, matches, size_of
 
 ROWS, ERRORS = "rows", "errors"
 # Beam's own default would download a runner. This one opens no port unless asked for processes.

@@ -4,8 +4,8 @@ import keras
 import numpy as np
 from keras import ops
 
+from sos_tf.core.outputs import MAX_BOXES
 from sos_tf.models.layers import Tensor, register
-from sos_tf.outputs import MAX_BOXES
 
 
 def cell_centres(cells: int) -> np.ndarray:

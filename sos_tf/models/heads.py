@@ -1,13 +1,13 @@
 """The two papers' heads. A head maps a backbone's tensors to named outputs.
 
-Besides the public outputs (see `sos_tf.outputs`), a head gives what its losses need:
+Besides the public outputs (see `sos_tf.core.outputs`), a head gives what its losses need:
 `count_logits`, `map_scores`, and for boxes `cell_boxes`, `cell_logits` and `side_map`.
 """
 
 from keras import layers, ops
 
+from sos_tf.core.outputs import COUNT_LABELS
 from sos_tf.models.layers import Dropout, SizeRestoration, Tensor, Tensors
-from sos_tf.outputs import COUNT_LABELS
 
 
 def count_logits(features: Tensor) -> Tensor:

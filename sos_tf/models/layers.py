@@ -7,7 +7,7 @@ import keras
 import numpy as np
 from keras import ops
 
-from sos_tf.geometry import cubic
+from sos_tf.core.geometry import cubic
 
 Tensor = Any
 Tensors = dict[str, Tensor]

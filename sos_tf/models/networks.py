@@ -8,13 +8,13 @@ from pathlib import Path
 
 import keras
 
-from sos_tf.errors import UsageError
-from sos_tf.locations import MATTING_BASE, MATTING_REFINER
+from sos_tf.core.errors import UsageError
+from sos_tf.core.locations import MATTING_BASE, MATTING_REFINER
+from sos_tf.core.outputs import OUTPUTS, ModelInfo
 from sos_tf.models import glance, glance_fine, heads, matting
 from sos_tf.models.backbones import BACKBONES, Backbone
 from sos_tf.models.layers import Tensors
 from sos_tf.models.pretrained import assign
-from sos_tf.outputs import OUTPUTS, ModelInfo
 
 
 @dataclasses.dataclass(frozen=True)

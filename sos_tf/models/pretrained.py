@@ -7,7 +7,7 @@ import keras
 import numpy as np
 import safetensors.numpy
 
-from sos_tf.errors import DataError
+from sos_tf.core.errors import DataError
 
 LayerWeights = dict[str, list[np.ndarray]]
 

@@ -3,9 +3,15 @@
 import keras
 import numpy as np
 
-from sos_tf.errors import DataError, UsageError
-from sos_tf.files import expanded
-from sos_tf.locations import MATTING_NETWORKS, RUN_FILE, RUN_MODEL, bundled_folder, bundled_models
+from sos_tf.core.errors import DataError, UsageError
+from sos_tf.core.files import expanded
+from sos_tf.core.locations import (
+    MATTING_NETWORKS,
+    RUN_FILE,
+    RUN_MODEL,
+    bundled_folder,
+    bundled_models,
+)
 from sos_tf.models.networks import PRESETS, Architecture
 
 

@@ -13,9 +13,9 @@ import numpy as np
 from scipy.cluster import vq
 
 import sos_tf
-from sos_tf.data.folders import list_folder
-from sos_tf.data.items import Item, photo_key
-from sos_tf.files import replacing
+from sos_tf.core.files import replacing
+from sos_tf.labels.folders import list_folder
+from sos_tf.labels.items import Item, photo_key
 from sos_tf.search import tags, vocabulary
 
 _PHOTOS_A_SYNSET = 40

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 import tqdm
 
-from sos_tf.errors import ImageError
+from sos_tf.core.errors import ImageError
+from sos_tf.core.parallel import MAX_WORKERS, ordered_map
 from sos_tf.images import Photo
-from sos_tf.parallel import MAX_WORKERS, ordered_map
 from sos_tf.search.library import Library
 from sos_tf.search.scorers import gather_scan
 from sos_tf.search.store import GLANCE

@@ -1,8 +1,8 @@
 """The models that make an index, which it remembers."""
 
-from sos_tf.errors import UsageError
-from sos_tf.inference.predictor import Model
-from sos_tf.locations import DEFAULT_MODEL
+from sos_tf.core.errors import UsageError
+from sos_tf.core.locations import DEFAULT_MODEL
+from sos_tf.model import Model
 from sos_tf.search import tags
 from sos_tf.search.siglip.model import Siglip
 from sos_tf.search.store import Store

@@ -10,12 +10,12 @@ from typing import NamedTuple
 import numpy as np
 import tqdm
 
-from sos_tf.errors import DataError, ImageError
-from sos_tf.files import walk_photos
+from sos_tf.core.errors import DataError, ImageError
+from sos_tf.core.files import walk_photos
+from sos_tf.core.parallel import ordered_map
 from sos_tf.images import Photo
-from sos_tf.inference.prediction import Prediction
-from sos_tf.inference.predictor import Model
-from sos_tf.parallel import ordered_map
+from sos_tf.model import Model
+from sos_tf.prediction import Prediction
 from sos_tf.search import index_models
 from sos_tf.search.library import Library, digest_of
 from sos_tf.search.store import GLANCE, Content

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import platformdirs
 
-from sos_tf.errors import DataError, UsageError
-from sos_tf.files import is_hidden, walk_pictures
+from sos_tf.core.errors import DataError, UsageError
+from sos_tf.core.files import is_hidden, walk_pictures
 from sos_tf.search.store import Store, Summary, copy_index, open_store, summary
 
 _Sample = dict[bytes, bytes]

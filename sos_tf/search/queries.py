@@ -8,8 +8,8 @@ from collections.abc import Collection, Mapping
 
 import inflection
 
-from sos_tf.errors import UsageError
-from sos_tf.outputs import MANY
+from sos_tf.core.errors import UsageError
+from sos_tf.core.outputs import MANY
 from sos_tf.search.vocabulary import nouns
 
 ANY_COUNT = tuple(range(MANY + 1))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from sos_tf.outputs import COUNT_LABELS
+from sos_tf.core.outputs import COUNT_LABELS
 from sos_tf.search import index_models
 from sos_tf.search.library import Library
 from sos_tf.search.queries import Query, is_approximate_match

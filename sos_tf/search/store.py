@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sos_tf.errors import DataError
-from sos_tf.outputs import COUNT_LABELS
+from sos_tf.core.errors import DataError
+from sos_tf.core.outputs import COUNT_LABELS
 from sos_tf.search.tags import NEIGHBOUR, NEIGHBOURS, Bank
 
 FORMAT_VERSION = 2

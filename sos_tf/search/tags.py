@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from sos_tf.locations import BUNDLED
+from sos_tf.core.locations import BUNDLED
 from sos_tf.search import vocabulary
 
 BANK = BUNDLED / "tags.npz"

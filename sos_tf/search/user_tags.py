@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from sos_tf.errors import DataError, UsageError
-from sos_tf.files import walk_photos
-from sos_tf.inference.predictor import Model
+from sos_tf.core.errors import DataError, UsageError
+from sos_tf.core.files import walk_photos
+from sos_tf.model import Model
 from sos_tf.search import queries
 from sos_tf.search.index_models import check_model
 from sos_tf.search.store import Store

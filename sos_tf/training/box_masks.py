@@ -7,14 +7,14 @@ from collections.abc import Sequence
 import numpy as np
 from PIL import Image
 
+from sos_tf.core.geometry import iou
+from sos_tf.core.objects import Objects
+from sos_tf.core.outputs import MAX_BOXES
+from sos_tf.core.restoring import restored
 from sos_tf.data.labels import Sample
 from sos_tf.data.records import Record
 from sos_tf.data.shard_index import MASK_SIZE
-from sos_tf.geometry import iou
 from sos_tf.images import Photo
-from sos_tf.inference.restoring import restored
-from sos_tf.objects import Objects
-from sos_tf.outputs import MAX_BOXES
 from sos_tf.training.model_labels import as_png, from_png, label_pictures
 
 _CONTEXT = 0.12  # What a crop shows on each side of its box, as a share of the box's size.

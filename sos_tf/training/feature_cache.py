@@ -13,12 +13,12 @@ import numpy as np
 import tensorflow as tf
 import tqdm
 
+from sos_tf.core.files import write_whole
+from sos_tf.core.parallel import ordered_map
 from sos_tf.data.pipeline import Example, from_numpy
 from sos_tf.exporting.conversion import to_tflite
-from sos_tf.files import write_whole
-from sos_tf.inference.litert import Interpreters
-from sos_tf.inference.runtime import Arrays, default_threads
-from sos_tf.parallel import ordered_map
+from sos_tf.runtimes.base import Arrays, default_threads
+from sos_tf.runtimes.litert import Interpreters
 
 Extractor = Callable[[np.ndarray], Arrays]
 

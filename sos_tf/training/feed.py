@@ -8,8 +8,8 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from sos_tf.core.errors import DataError
 from sos_tf.data import pipeline, sampling
-from sos_tf.errors import DataError
 from sos_tf.training.feature_cache import FeatureCache, extractor
 from sos_tf.training.hardware import Hardware
 from sos_tf.training.recipe import Recipe

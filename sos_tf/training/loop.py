@@ -7,7 +7,7 @@ import time
 import numpy as np
 import tqdm
 
-from sos_tf.errors import SosError
+from sos_tf.core.errors import SosError
 from sos_tf.training.cluster import Cluster
 from sos_tf.training.feed import Feed
 from sos_tf.training.recipe import Recipe

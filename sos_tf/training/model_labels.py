@@ -12,13 +12,13 @@ import tqdm
 from PIL import Image
 
 import sos_tf
+from sos_tf.core.objects import Objects
+from sos_tf.core.outputs import MANY
 from sos_tf.data import catalog
 from sos_tf.data.labels import Sample
 from sos_tf.data.records import Record
 from sos_tf.data.shard_index import MASK_SIZE
 from sos_tf.images import Source, encode
-from sos_tf.objects import Objects
-from sos_tf.outputs import MANY
 
 FORMAT_VERSION = 2
 _PLAUSIBLE = 0.3  # A count stays allowed if its score is this share of the best one's.

@@ -4,7 +4,7 @@ import dataclasses
 import math
 from typing import Any
 
-from sos_tf.errors import UsageError
+from sos_tf.core.errors import UsageError
 
 SOURCES = (
     "dataset",

@@ -9,10 +9,10 @@ from typing import Any
 import keras
 import numpy as np
 
-from sos_tf.errors import DataError, UsageError
+from sos_tf.core.errors import DataError, UsageError
+from sos_tf.core.files import is_hidden, replacing, write_whole
+from sos_tf.core.locations import RUN_FILE, RUN_MODEL
 from sos_tf.evaluation.summary import as_json
-from sos_tf.files import is_hidden, replacing, write_whole
-from sos_tf.locations import RUN_FILE, RUN_MODEL
 from sos_tf.training.recipe import Recipe
 
 FORMAT_VERSION = 2

@@ -9,14 +9,14 @@ from pathlib import Path
 
 import numpy as np
 
+from sos_tf.core.errors import DataError, UsageError
+from sos_tf.core.outputs import MANY
 from sos_tf.data import catalog, labels, layouts, pipeline, sampling
 from sos_tf.data.composite_source import composites
-from sos_tf.data.folders import unlabelled
-from sos_tf.data.items import photo_key
 from sos_tf.data.labels import Sample
 from sos_tf.data.records import Record, list_records
-from sos_tf.errors import DataError, UsageError
-from sos_tf.outputs import MANY
+from sos_tf.labels.folders import unlabelled
+from sos_tf.labels.items import photo_key
 from sos_tf.training.box_masks import with_drawn_masks
 from sos_tf.training.model_labels import completed, label_records
 from sos_tf.training.recipe import Recipe

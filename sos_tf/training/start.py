@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import keras
 
-from sos_tf.errors import UsageError
+from sos_tf.core.errors import UsageError
 from sos_tf.models.networks import Architecture
 from sos_tf.models.saved import load_network
 from sos_tf.models.transfer import transfer

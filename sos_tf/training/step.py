@@ -8,8 +8,8 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from sos_tf.core.errors import UsageError
 from sos_tf.data.pipeline import Example
-from sos_tf.errors import UsageError
 from sos_tf.models.layers import Dropout
 from sos_tf.training.feature_cache import dequantized
 from sos_tf.training.hardware import Hardware

@@ -9,8 +9,8 @@ import keras
 import numpy as np
 from tqdm.contrib.logging import logging_redirect_tqdm
 
-from sos_tf.errors import UsageError
-from sos_tf.locations import RUN_MODEL
+from sos_tf.core.errors import UsageError
+from sos_tf.core.locations import RUN_MODEL
 from sos_tf.models.networks import Architecture
 from sos_tf.training.cluster import Cluster
 from sos_tf.training.feed import Feed

@@ -11,7 +11,7 @@ import sys
 import pytest
 from PIL import Image
 
-from sos_tf.results import pictures
+from sos_tf.jobs import pictures
 from tests.support import CAT, GRASS, save_untrained, write_photo
 
 QUICK = "--model=glance_mobile"
@@ -132,7 +132,7 @@ def test_an_interrupted_export_leaves_nothing(export, tmp_path, cli, monkeypatch
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("sos_tf.results.output.add_mark", interrupt)
+    monkeypatch.setattr("sos_tf.saving.output.add_mark", interrupt)
     assert cli(*export, "--format=tflite", "--variant=float32")[0] == 130
     assert names(tmp_path / "out") == []
 

@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from sos_tf.data.folders import list_dataset
-from sos_tf.results.polygons import object_polygons
+from sos_tf.jobs.polygons import object_polygons
+from sos_tf.labels.folders import list_dataset
 from tests.support import CAT, GRASS, JAGUARS, oriented, predicted
 
 COUNTS = {"=cat": 1, "grass": 0, "é; jaguars": 2}

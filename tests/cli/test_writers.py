@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 
 import sos_tf
-from sos_tf.files import aside_prefix
+from sos_tf.core.files import aside_prefix
 from tests.support import CAT, COFFEE, GRASS, PERSON, save_untrained
 
 QUICK = "--model=glance_mobile"

@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from sos_tf.core.geometry import blobs
 from sos_tf.data import compositing
 from sos_tf.data.layouts import STYLES, draw_layouts, likely_layouts
-from sos_tf.geometry import blobs
 
 BLACK = np.zeros((20, 30, 3), np.uint8)
 

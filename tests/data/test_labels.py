@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
+from sos_tf.core.objects import Objects
 from sos_tf.data import labels, prominence, sampling
 from sos_tf.data.records import Record
-from sos_tf.objects import Objects
 
 
 def record(*objects, count=None):

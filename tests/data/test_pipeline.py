@@ -5,12 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
+from sos_tf.core.geometry import blobs
 from sos_tf.data import labels, pipeline, resizing, sampling
 from sos_tf.data.catalog import prepare
 from sos_tf.data.composite_source import composites
 from sos_tf.data.layouts import STYLES
 from sos_tf.data.records import list_records
-from sos_tf.geometry import blobs
 from sos_tf.images import Photo, fit_within
 from tests.support import COFFEE
 

@@ -12,8 +12,8 @@ import pytest
 import scipy.io
 from PIL import Image
 
+from sos_tf.core.errors import DataError
 from sos_tf.data.catalog import prepare
-from sos_tf.errors import DataError
 from tests.support import ROOT, serving, write_photo
 
 MASK = np.zeros((30, 40), bool)

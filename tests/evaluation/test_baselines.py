@@ -5,10 +5,10 @@ import pytest
 from PIL import Image
 from scipy import stats
 
-from sos_tf.data.items import Item
 from sos_tf.evaluation import baselines, channels
 from sos_tf.evaluation.counts import mean_ap
 from sos_tf.images import encode
+from sos_tf.labels.items import Item
 
 
 def stripes(turned):

@@ -6,10 +6,10 @@ from hypothesis import strategies as st
 from scipy import ndimage
 from sklearn import metrics
 
+from sos_tf.core.objects import Objects
 from sos_tf.evaluation.boxes import Comparison, box_metrics
 from sos_tf.evaluation.counts import average_precision, count_metrics
 from sos_tf.evaluation.maps import MapMetrics
-from sos_tf.objects import Objects
 
 seeds = st.integers(0, 10**6)
 

@@ -8,13 +8,13 @@ from PIL import Image, ImageDraw
 from scipy import ndimage
 
 from sos_tf import Prediction
-from sos_tf.errors import NoSubjectError
+from sos_tf.core.errors import NoSubjectError
+from sos_tf.core.outputs import MAX_BOXES, kept_boxes
+from sos_tf.cutout import matting
 from sos_tf.exporting.cutout import planes
 from sos_tf.exporting.cutout.signature import cutout, with_subject
 from sos_tf.exporting.headers import read_header
 from sos_tf.images import Photo, encode, profiles
-from sos_tf.inference import matting
-from sos_tf.outputs import MAX_BOXES, kept_boxes
 from tests.support import COFFEE, decoded, difference, oriented
 
 SIDE = 48

@@ -8,8 +8,8 @@ import onnx
 import pytest
 
 import sos_tf
-from sos_tf.inference.onnx_runtime import quiet_onnxruntime
-from sos_tf.results.output import claim
+from sos_tf.runtimes.onnx_runtime import quiet_onnxruntime
+from sos_tf.saving.output import claim
 from tests.support import CAT, COFFEE, save_untrained
 
 

@@ -9,9 +9,9 @@ from ai_edge_litert.tools import flatbuffer_utils
 from PIL import Image
 
 import sos_tf
+from sos_tf.core.locations import BUNDLED
 from sos_tf.exporting import drift, flatbuffer, tflite
-from sos_tf.inference import delta
-from sos_tf.locations import BUNDLED
+from sos_tf.runtimes import delta
 from tests.support import CAT, TINY, difference
 
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from export.clients import tflite_client
-from sos_tf.locations import BUNDLED
+from sos_tf.core.locations import BUNDLED
 from tests.support import PERSON, difference, oriented
 
 

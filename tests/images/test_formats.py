@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageSequence
 
-from sos_tf.errors import ImageError
+from sos_tf.core.errors import ImageError
 from sos_tf.images import Photo, encode
 from tests.images.files import PICTURE, TURNED, exif_block, jpeg_with, png_with, tiff
 from tests.support import decoded, difference

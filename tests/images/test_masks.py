@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from sos_tf.errors import ImageError
+from sos_tf.core.errors import ImageError
 from sos_tf.images import encode, read_map, read_mask
 from tests.images.files import PICTURE, exif_block, png_with
 

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from sos_tf.errors import DataError
+from sos_tf.core.errors import DataError
 from sos_tf.models import layers
 from sos_tf.models.backbones import googlenet
 from sos_tf.models.boxes import Proposals, cell_centres

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from sos_tf.errors import DataError
+from sos_tf.core.errors import DataError
 from sos_tf.models.backbones import dinov2, googlenet, mobilenet_v3, vgg16
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from sos_tf.errors import UsageError
+from sos_tf.core.errors import UsageError
 from sos_tf.search import vocabulary
 from sos_tf.search.queries import Query, is_approximate_match, nearest_words, parse
 from sos_tf.search.tags import Bank

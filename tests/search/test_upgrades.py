@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 import sos_tf
-from sos_tf.locations import model_path
+from sos_tf.core.locations import model_path
 from sos_tf.search.library import default_file
 from tests.search.material import best, found, released_photos, sql
 from tests.support import CAT, ROOT

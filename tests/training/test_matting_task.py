@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from sos_tf.core.locations import MATTING_NETWORKS
+from sos_tf.cutout import matting
 from sos_tf.exporting.bundle import matting_tflite
-from sos_tf.inference import matting
-from sos_tf.inference.litert import Interpreters
-from sos_tf.locations import MATTING_NETWORKS
 from sos_tf.models.saved import load_network
+from sos_tf.runtimes.litert import Interpreters
 from sos_tf.training.recipe import Recipe
 from sos_tf.training.tasks import task_of
 

@@ -6,11 +6,11 @@ import pytest
 from PIL import Image
 
 import sos_tf
+from sos_tf.core.errors import UsageError
+from sos_tf.core.geometry import blobs, iou
+from sos_tf.core.objects import Objects
 from sos_tf.data import pipeline
 from sos_tf.data.labels import Sample
-from sos_tf.errors import UsageError
-from sos_tf.geometry import blobs, iou
-from sos_tf.objects import Objects
 from sos_tf.training import box_masks
 from sos_tf.training.model_labels import ModelLabel, as_png, completed, from_png, label_records
 from sos_tf.training.recipe import Recipe

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from keras import ops
 
+from sos_tf.core.errors import UsageError
 from sos_tf.data import pipeline
-from sos_tf.errors import UsageError
 from sos_tf.models.networks import NO_BACKBONE, PRESETS, Architecture, Preset
 from sos_tf.models.object_masks import object_logits
 from sos_tf.models.saved import bundled_part, load_network

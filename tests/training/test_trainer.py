@@ -12,7 +12,7 @@ from absl import flags
 
 import sos_tf
 from sos_tf.cli.recipes import parse_recipe
-from sos_tf.errors import DataError, UsageError
+from sos_tf.core.errors import DataError, UsageError
 from sos_tf.models.networks import PRESETS, Architecture
 from sos_tf.models.saved import load_network
 from sos_tf.training.cluster import Cluster

@@ -2,6 +2,7 @@
 
 import tensorflow as tf
 
+from sos_tf.cutout import drawings
 from sos_tf.exporting.cutout.planes import (
     floats,
     greatest,
@@ -13,7 +14,6 @@ from sos_tf.exporting.cutout.planes import (
 )
 from sos_tf.exporting.decoding import sampled
 from sos_tf.exporting.restoring import resized
-from sos_tf.inference import drawings
 
 
 def _is_flat(colours: tf.Tensor) -> tf.Tensor:

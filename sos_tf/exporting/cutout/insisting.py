@@ -2,12 +2,12 @@
 
 import tensorflow as tf
 
+from sos_tf.core.outputs import MAX_BOXES, kept_boxes
 from sos_tf.exporting.cutout.ownership import regions
 from sos_tf.exporting.cutout.planes import extent, floats, labelled, sums
 from sos_tf.exporting.decoding import swapped
 from sos_tf.exporting.signatures import Tensors
-from sos_tf.inference.insisting import offers_subject
-from sos_tf.outputs import MAX_BOXES, kept_boxes
+from sos_tf.selecting.insisting import offers_subject
 
 
 def _from_map(saliency: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:

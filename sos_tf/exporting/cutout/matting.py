@@ -5,12 +5,12 @@ from collections.abc import Callable
 import numpy as np
 import tensorflow as tf
 
+from sos_tf.cutout import matting
+from sos_tf.cutout.matting import CLEAR, CORE, HALO, SOLID
 from sos_tf.data.resizing import resize, to_uint8
 from sos_tf.exporting.cutout.networks import Matte
 from sos_tf.exporting.cutout.planes import extent, floats, greatest, whole
 from sos_tf.exporting.restoring import restored_levels
-from sos_tf.inference import matting
-from sos_tf.inference.matting import CLEAR, CORE, HALO, SOLID
 
 _TILE = CORE + 2 * HALO
 _BATCH = 32

@@ -2,11 +2,11 @@
 
 import tensorflow as tf
 
+from sos_tf.core.outputs import MANY
 from sos_tf.exporting.cutout.planes import floats, labelled, sums, whole
 from sos_tf.exporting.decoding import swapped
 from sos_tf.exporting.restoring import resized, restored_levels
-from sos_tf.inference import ownership
-from sos_tf.outputs import MANY
+from sos_tf.selecting import ownership
 
 
 def box_logits(boxes: tf.Tensor) -> tf.Tensor:

@@ -16,7 +16,7 @@ from typing import IO, Any
 
 from PIL import Image
 
-from sos_tf.errors import ImageError
+from sos_tf.core.errors import ImageError
 from sos_tf.images.formats import avif, bmp, jpeg, png, tiff, webp
 from sos_tf.images.limits import check_size
 

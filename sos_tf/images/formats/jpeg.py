@@ -7,7 +7,7 @@ from typing import IO, Any
 
 from PIL import Image
 
-from sos_tf.errors import ImageError
+from sos_tf.core.errors import ImageError
 from sos_tf.images.limits import check_size
 
 _START, _END, _SCAN = b"\xff\xd8", b"\xff\xd9", 0xDA

@@ -4,7 +4,7 @@ from typing import IO, Any
 
 from PIL.ExifTags import Base
 
-from sos_tf.errors import ImageError
+from sos_tf.core.errors import ImageError
 from sos_tf.images import exif
 from sos_tf.images.limits import check_size
 from sos_tf.images.tags import Directory

@@ -6,7 +6,7 @@ import keras
 import numpy as np
 from keras import layers
 
-from sos_tf.errors import DataError
+from sos_tf.core.errors import DataError
 from sos_tf.models.layers import LocalResponseNorm, Normalize, Tensor, Tensors
 from sos_tf.models.pretrained import LayerWeights, conv_kernel
 

@@ -10,8 +10,8 @@ import numpy as np
 import safetensors
 import sentencepiece
 
-from sos_tf.errors import DataError
-from sos_tf.files import replacing, write_whole
+from sos_tf.core.errors import DataError
+from sos_tf.core.files import replacing, write_whole
 from sos_tf.search.siglip import model, towers
 
 _FILES = _CONFIG, _WEIGHTS, _PIECES = "config.json", "model.safetensors", "spiece.model"

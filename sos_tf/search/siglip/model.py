@@ -11,10 +11,10 @@ import platformdirs
 import sentencepiece
 from PIL import Image
 
-from sos_tf.errors import DataError
+from sos_tf.core.errors import DataError
 from sos_tf.images import Photo
-from sos_tf.inference.litert import Interpreters
-from sos_tf.inference.runtime import default_threads
+from sos_tf.runtimes.base import default_threads
+from sos_tf.runtimes.litert import Interpreters
 
 PUBLISHED = "google/siglip-base-patch16-224"
 _FILES = ("photos.tflite", "text.tflite", "tokens.npy", "spiece.model", "info.json")

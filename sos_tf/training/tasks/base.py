@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import keras
 
-from sos_tf.inference.runtime import Arrays
 from sos_tf.models.layers import Tensors
 from sos_tf.models.networks import PRESETS
+from sos_tf.runtimes.base import Arrays
 from sos_tf.training.recipe import Recipe
 
 if TYPE_CHECKING:

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from keras import ops
 
+from sos_tf.core.geometry import area
+from sos_tf.core.objects import Objects
 from sos_tf.evaluation.boxes import Comparison, box_metrics
-from sos_tf.geometry import area
-from sos_tf.inference.runtime import Arrays
 from sos_tf.models.layers import Tensors
 from sos_tf.models.object_masks import object_logits
-from sos_tf.objects import Objects
+from sos_tf.runtimes.base import Arrays
 from sos_tf.training.tasks import losses
 from sos_tf.training.tasks.base import Results, Validation
 from sos_tf.training.tasks.counting import validate_counts

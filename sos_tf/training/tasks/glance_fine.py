@@ -2,7 +2,7 @@
 
 import keras
 
-from sos_tf.errors import UsageError
+from sos_tf.core.errors import UsageError
 from sos_tf.models.glance_fine import COARSE
 from sos_tf.models.layers import Tensors
 from sos_tf.training.recipe import Recipe

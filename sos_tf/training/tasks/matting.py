@@ -10,13 +10,13 @@ import numpy as np
 from keras import ops
 from PIL import Image
 
+from sos_tf.core.errors import DataError
+from sos_tf.core.files import walk_photos
+from sos_tf.core.locations import MATTING_BASE
 from sos_tf.data.matting.examples import BASE, REFINER, Examples, Labelled
-from sos_tf.errors import DataError
-from sos_tf.files import walk_photos
 from sos_tf.images import Photo, fit_within
-from sos_tf.inference.runtime import Arrays
-from sos_tf.locations import MATTING_BASE
 from sos_tf.models.layers import Tensors
+from sos_tf.runtimes.base import Arrays
 from sos_tf.training.tasks.base import Results, SyntheticTask, Validation
 
 if TYPE_CHECKING:

@@ -6,8 +6,8 @@ from typing import Any, ClassVar
 from keras import ops
 
 from sos_tf.evaluation.maps import MapMetrics
-from sos_tf.inference.runtime import Arrays
 from sos_tf.models.layers import Tensor, Tensors
+from sos_tf.runtimes.base import Arrays
 from sos_tf.training.tasks.base import Results, Task, Validation
 from sos_tf.training.tasks.losses import map_loss
 

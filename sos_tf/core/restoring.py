@@ -1,0 +1,48 @@
+"""Restores a network's map to its photo's size, in a fraction of Pillow's time."""
+
+import functools
+import math
+
+import numpy as np
+
+from sos_tf.core.geometry import Size, cubic
+
+_RUN, _TAPS = 16, 7  # The most new rows in one matrix product, and about how many old ones.
+# Multiplications in one product. BLAS would give a larger one to threads, which then spin on the
+# cores that the network needs.
+_PRODUCT = 250_000
+
+
+@functools.lru_cache(maxsize=64)
+def _bands(old: int, new: int, run: int) -> tuple[list[int], np.ndarray]:
+    """For each run of new rows, the first old row that it reads, and its bicubic weights."""
+    scale = old / new
+    reach = 2 * max(scale, 1)
+    taps = min(math.ceil(run * scale + 2 * reach) + 1, old)
+    centres = (np.arange(math.ceil(new / run) * run).clip(max=new - 1) + 0.5) * scale - 0.5
+    starts = np.ceil(centres[::run] - reach).clip(0, old - taps).astype(int)
+    offsets = (centres.reshape(-1, run) - starts[:, None])[..., None] - np.arange(taps)
+    weights = cubic(np.minimum(np.abs(offsets, dtype=np.float32) * (2 / reach), 2))
+    return starts.tolist(), weights / weights.sum(axis=-1, keepdims=True)
+
+
+def _to_height(plane: np.ndarray, height: int) -> np.ndarray:
+    old, width = plane.shape
+    run = min(max(_PRODUCT // (_TAPS * width), 1), _RUN)
+    starts, weights = _bands(old, height, run)
+    result = np.empty((len(starts), run, width), np.float32)
+    for band, start, own in zip(result, starts, weights, strict=True):
+        np.matmul(own, plane[start : start + own.shape[1]], out=band)
+    return result.reshape(-1, width)[:height]
+
+
+def resized(small: np.ndarray, size: Size) -> np.ndarray:
+    """Pillow's bicubic resizing of a float32 [rows, columns] plane."""
+    wide = _to_height(small.T, size[0]).T
+    return _to_height(np.ascontiguousarray(wide), size[1])
+
+
+def restored(small: np.ndarray, size: Size) -> np.ndarray:
+    """A resized map, clipped to 0..1."""
+    whole = resized(small, size)
+    return whole.clip(0, 1, out=whole)

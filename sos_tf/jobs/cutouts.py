@@ -1,0 +1,80 @@
+"""The files that `sos-tf cutout` makes of a photo or an animation."""
+
+import dataclasses
+
+from PIL import Image
+
+from sos_tf.core.errors import ImageError, NoSubjectError
+from sos_tf.cutout.composing import Background, composed
+from sos_tf.images import Photo
+from sos_tf.model import Model
+from sos_tf.prediction import Prediction
+from sos_tf.saving.encoding import File, encoded
+
+_ANIMATED = {"GIF": ".gif", "WEBP": ".webp", "AVIF": ".avif"}
+
+
+@dataclasses.dataclass(frozen=True)
+class Cutter:
+    """Makes cut-outs in one style.
+
+    Attributes:
+        model: For the frames of an animation.
+        background: What goes behind the subject.
+        trim: If given, crop to the subject, leaving this share of its longer side around it.
+        each: Whether each object gets a file of its own.
+        suffix: The files' format. By default PNG, and for an animation its own.
+        keep_metadata: Whether they keep the photo's author, copyright and dates.
+    """
+
+    model: Model
+    background: Background
+    trim: float | None = None
+    each: bool = False
+    suffix: str | None = None
+    keep_metadata: bool = False
+
+    def files(self, prediction: Prediction) -> list[File]:
+        """One file, or with `each` one for each object, best first.
+
+        Raises:
+            ImageError: There is no subject, or the format cannot hold the result.
+        """
+        photo = prediction.photo
+        if photo.is_animated:
+            return [self._animation(photo)]
+        subjects = prediction.with_subject().objects if self.each else None
+        cutouts = (each.cutout() for each in subjects) if subjects else [prediction.cutout()]
+        return [self._file([(cutout, photo)], self.suffix or ".png", photo) for cutout in cutouts]
+
+    def _animation(self, photo: Photo) -> File:
+        suffix = self.suffix or _ANIMATED[str(photo.format)]
+        if self.each:
+            raise ImageError("objects are not followed through an animation; leave out --each")
+        if suffix in (".jpg", ".jpeg"):
+            raise ImageError("a JPEG cannot hold an animation; write a WebP, GIF, PNG or AVIF")
+        frames, durations = zip(*photo.frames(), strict=True)
+        cutouts = [(_cutout_or_blank(p), p.photo) for p in self.model.predict_many(frames)]
+        if not any(image.getbbox() for image, _ in cutouts):
+            raise NoSubjectError
+        return self._file(cutouts, suffix, photo, durations)
+
+    def _file(
+        self,
+        cutouts: list[tuple[Image.Image, Photo]],
+        suffix: str,
+        photo: Photo,
+        durations: tuple[int, ...] = (),
+    ) -> File:
+        frames = composed(cutouts, self.background, self.trim)
+        return encoded(frames, suffix, photo, durations, self.keep_metadata)
+
+
+def _cutout_or_blank(frame: Prediction) -> Image.Image:
+    """A subject may leave the picture for a while."""
+    try:
+        return frame.cutout()
+    except NoSubjectError:
+        blank = frame.photo.pixels().convert("RGBA")
+        blank.paste(0, (0, 0, *blank.size))
+        return blank

@@ -1,0 +1,67 @@
+"""One HTML page of thumbnails that needs no network."""
+
+import base64
+import contextlib
+import importlib.resources
+import json
+import os
+import urllib.parse
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from PIL import Image
+
+from sos_tf.core.files import real, replacing
+from sos_tf.core.objects import COLOURS
+from sos_tf.core.outputs import COUNT_LABELS
+from sos_tf.images import Size, encode, fit_within
+from sos_tf.jobs.pictures import overlay
+from sos_tf.prediction import Prediction
+
+_SIDE = 200
+Card = dict[str, Any]  # path, and either error or image, group and score
+
+
+def thumbnail_size(photo: Size) -> Size:
+    """How large a photo's thumbnail is."""
+    return fit_within(photo, _SIDE)
+
+
+def card(path: str, thumbnail: Image.Image, group: str, score: float | None) -> Card:
+    """A photo's place on the page. Within a group, higher scores come first."""
+    image = base64.b64encode(encode(thumbnail, "WEBP", quality=55, method=0)).decode()
+    return {"path": path, "image": image, "group": group, "score": score}
+
+
+def _link(photo: Path, folder: Path) -> str:
+    """A photo's address from the page's folder, which holds when the two move together."""
+    photo = real(photo.parent) / photo.name
+    if photo.anchor != folder.anchor:
+        return photo.as_uri()
+    return urllib.parse.quote(os.fsencode(Path(os.path.relpath(photo, folder)).as_posix()))
+
+
+@contextlib.contextmanager
+def report(path: Path, title: str) -> Iterator[Callable[[Card], None]]:
+    """Yields a function that adds a card. Cards go straight to disk, so memory stays flat."""
+    page = (importlib.resources.files("sos_tf.jobs") / "report.html").read_text("utf-8")
+    before, after = page.split("/*DATA*/")
+    folder = real(path.parent)
+    with replacing(path) as aside, aside.open("w", encoding="utf-8") as file:
+
+        def write(value: object, lead: str = ",\n") -> None:
+            file.write(lead + json.dumps(value).replace("<", "\\u003c"))  # No text can end the tag.
+
+        write({"title": title, "colours": COLOURS}, before + "[")
+        yield lambda card: write(card | {"link": _link(Path(card["path"]), folder)})
+        file.write("]" + after)
+
+
+def prediction_card(path: str, prediction: Prediction) -> Card:
+    """A card with the overlay, grouped by count."""
+    thumbnail = overlay(prediction, thumbnail_size(prediction.photo.size))
+    if (count := prediction.count) is None or prediction.scores is None:
+        return card(path, thumbnail, "Photos", None)
+    group = f"{COUNT_LABELS[count]} object{'' if count == 1 else 's'}"
+    return card(path, thumbnail, group, round(float(prediction.scores[count]), 4))

@@ -1,0 +1,1 @@
+"""The formats of labels: COCO, YOLO, VOC, masks and tables. None needs TensorFlow."""

@@ -1,0 +1,1 @@
+"""Runs a network in LiteRT, TensorFlow, ONNX Runtime or TF Serving."""

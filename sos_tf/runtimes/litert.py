@@ -1,0 +1,84 @@
+"""Runs a .tflite file."""
+
+import collections
+import ctypes
+import io
+import os
+import weakref
+import zipfile
+from typing import Any
+
+import numpy as np
+from ai_edge_litert.interpreter import Interpreter
+
+from sos_tf.core.errors import DataError
+from sos_tf.core.extras import native_chatter_hidden
+from sos_tf.core.locations import MODEL_INFO
+from sos_tf.core.outputs import ModelInfo
+from sos_tf.runtimes.base import Arrays, default_threads
+
+RUNNERS: weakref.WeakSet[Any] = weakref.WeakSet()
+
+
+def _abandon_runners() -> None:
+    """A fork copies interpreters without their threads, which even freeing one would wait for."""
+    for runner in RUNNERS:
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(runner))
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_abandon_runners)
+
+
+class Interpreters:
+    """Keeps an interpreter for each caller that is at work, since one cannot be shared.
+
+    A forked process makes its own, and so does an unpickled copy.
+    """
+
+    def __init__(self, content: bytes, threads: int) -> None:
+        self._content = content
+        self._idle: dict[tuple[int, int], list[Any]] = collections.defaultdict(list)
+        with native_chatter_hidden():  # LiteRT announces its first interpreter.
+            self._idle[os.getpid(), threads].append(self._runner(threads))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_idle": collections.defaultdict(list)}
+
+    def _runner(self, threads: int) -> Any:
+        interpreter = Interpreter(model_content=self._content, num_threads=threads)
+        interpreter.allocate_tensors()
+        runner = interpreter.get_signature_runner("serving_default")
+        RUNNERS.add(runner)
+        return runner
+
+    def run(self, pixels: np.ndarray, threads: int) -> Arrays:
+        """The main signature's outputs for one image, as a batch of one."""
+        return self.run_batch(pixels[None], threads)
+
+    def run_batch(self, images: np.ndarray, threads: int) -> Arrays:
+        """The main signature's outputs for [batch, height, width, channels] images."""
+        idle = self._idle[os.getpid(), threads]
+        try:
+            runner = idle.pop()
+        except IndexError:
+            runner = self._runner(threads)
+        outputs: Arrays = runner(image=images)
+        idle.append(runner)
+        return outputs
+
+
+class LiteRuntime:
+    """Runs a file that `sos-tf export` wrote."""
+
+    def __init__(self, content: bytes, name: str = "The model", threads: int | None = None) -> None:
+        try:
+            with zipfile.ZipFile(io.BytesIO(content)) as attached:
+                self.info = ModelInfo.from_json(attached.read(MODEL_INFO))
+        except (zipfile.BadZipFile, KeyError):
+            raise DataError(f"{name} is damaged, or was not made by `sos-tf export`.") from None
+        self._interpreters = Interpreters(content, threads or default_threads())
+
+    def __call__(self, pixels: np.ndarray, threads: int) -> Arrays:
+        outputs = self._interpreters.run(pixels, threads)
+        return {name: outputs[name][0] for name in self.info.outputs}

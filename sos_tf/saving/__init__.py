@@ -1,0 +1,1 @@
+"""Naming and saving results, under one rule for what may be replaced."""

@@ -1,0 +1,83 @@
+"""Turns pictures into files, with their colour profile and their photo's resolution."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from PIL import Image
+
+from sos_tf.core.errors import ImageError
+from sos_tf.cutout.composing import in_srgb, on_colour
+from sos_tf.images import Photo, encode
+
+
+class _Format(NamedTuple):
+    name: str  # Pillow's.
+    longest_side: int
+    options: dict[str, Any]
+
+
+_JPEG = _Format("JPEG", 65500, {"quality": 95})
+_FORMATS = {
+    ".png": _Format("PNG", 2**31 - 1, {"compress_level": 1}),
+    ".webp": _Format("WEBP", 16383, {"quality": 90, "method": 2}),
+    ".avif": _Format("AVIF", 32768, {"quality": 85, "speed": 8, "subsampling": "4:4:4"}),
+    ".gif": _Format("GIF", 65535, {"disposal": 2, "transparency": 255, "optimize": False}),
+    ".jpg": _JPEG,
+    ".jpeg": _JPEG,
+}
+
+
+class File(NamedTuple):
+    """A picture's suffix and bytes."""
+
+    suffix: str
+    content: bytes
+
+
+def as_file(image: Image.Image, photo: Photo) -> File:
+    """Grey and transparent pictures are PNG, and so are those of a photo stored without loss."""
+    suits_jpeg = image.mode == "RGB" and photo.is_lossy and max(image.size) <= _JPEG.longest_side
+    return encoded([image], ".jpg" if suits_jpeg else ".png", photo)
+
+
+def encoded(
+    frames: Sequence[Image.Image],
+    suffix: str,
+    photo: Photo,
+    durations: Sequence[int] = (),
+    keep_metadata: bool = False,
+) -> File:
+    """A picture made from `photo`, or an animation with the milliseconds of each frame.
+
+    Raises:
+        ImageError: The format cannot hold it.
+    """
+    name, longest_side, options = _FORMATS[suffix]
+    if max(frames[0].size) > longest_side:
+        raise ImageError(f"{name} holds no side over {longest_side:,} pixels; write a PNG")
+    first, *rest = (_storable(frame, name, photo) for frame in frames)
+    profile = first.info.get("icc_profile") if first.mode in ("RGB", "RGBA") else None
+    options = options | {"icc_profile": profile} | ({"dpi": photo.dpi} if photo.dpi else {})
+    if keep_metadata and (credits := photo.credits()):
+        if name == "GIF":
+            raise ImageError("a GIF cannot keep metadata; write a PNG or WebP")
+        options["exif"] = credits.tobytes()
+    if rest:
+        options |= {"save_all": True, "append_images": rest, "duration": list(durations)}
+        plays = photo.plays
+        if name != "GIF" or plays != 1:  # A GIF counts repeats, and plays once if it has no count.
+            options["loop"] = max(plays - (name == "GIF"), 0)
+    return File(suffix, encode(first, name, **options))
+
+
+def _storable(image: Image.Image, format: str, photo: Photo) -> Image.Image:
+    if format == "JPEG" and image.mode == "RGBA":
+        return on_colour(image, photo.backdrop())
+    if format != "GIF":
+        return image
+    image = in_srgb(image).convert("RGBA")
+    indexed = image.convert("RGB").quantize(255, Image.Quantize.FASTOCTREE)
+    indexed.putpalette(bytes(indexed.getpalette() or ())[: 3 * 255].ljust(3 * 256, b"\0"))
+    indexed.paste(255, mask=image.getchannel("A").point(lambda level: 255 * (level < 128)))
+    indexed.info = {}
+    return indexed

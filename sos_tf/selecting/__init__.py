@@ -1,0 +1,1 @@
+"""Decides what in a photo is meant."""

@@ -1,0 +1,77 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+
+import sos_tf
+from sos_tf.core.geometry import iou
+from sos_tf.core.locations import bundled_models
+from sos_tf.core.objects import COLOURS, Objects
+from sos_tf.selecting import ownership
+from tests.support import GRASS, HENS, JAGUARS
+
+
+@pytest.fixture(scope="module", params=bundled_models())
+def model(request):
+    return sos_tf.load(request.param)
+
+
+@pytest.mark.parametrize(("photo", "count"), [(GRASS, 0), (JAGUARS, 2), (HENS, 3)])
+def test_each_object_has_its_own_mask_within_its_box(model, photo, count):
+    p = model.predict(photo)
+    if (model.name, photo) == ("glance_mobile", HENS):
+        pytest.xfail("It takes two overlapping hens for one, as its model card says.")
+    assert p.count == len(p.objects) == count
+    assert [each.box for each in p.objects] == p.boxes
+    assert [each.score for each in p.objects] == sorted((b.score for b in p.boxes), reverse=True)
+    np.testing.assert_array_equal(sum(each.alpha.astype(int) for each in p.objects), p.alpha)
+    for number, each in enumerate(p.objects, 1):
+        np.testing.assert_array_equal(each.mask, p.object_ids == number)
+        extent = Image.fromarray(each.mask).getbbox()
+        assert iou(np.array([extent]), np.array([each.box[:4]])) > 0.6
+
+
+def test_count_objects_and_mask_agree_on_real_photos(model, real_counts):
+    several = [path for path, count in real_counts.items() if count > 1][::12]
+    for p in model.predict_many(several):
+        masks = [each.mask for each in p.objects]
+        assert all(mask.any() for mask in masks)
+        np.testing.assert_array_equal(sum(masks), p.mask)
+        assert bool(masks) == (p.count > 0)
+        assert p.count == 4 or len(masks) <= p.count
+
+
+def test_the_command_saves_ids_and_colours(cli, glance, tmp_path):
+    assert cli("predict", HENS, "--save=objects,overlay", f"--output_dir={tmp_path}")[0] == 0
+    ids = np.asarray(Image.open(tmp_path / "hens_objects.png"))
+    np.testing.assert_array_equal(ids, glance.predict(HENS).object_ids)
+    photo, shown = (np.asarray(Image.open(p), float) for p in (HENS, tmp_path / "hens_overlay.jpg"))
+    for number in range(3):
+        tint = (2 * shown - photo)[ids == number + 1].mean(axis=0)
+        assert np.linalg.norm(COLOURS - tint, axis=1).argmin() == number
+
+
+@given(st.integers(0, 10**6), st.integers(1, 4))
+def test_a_faint_object_is_brightened_and_boxes_own_their_pixels(seed, number):
+    rng = np.random.default_rng(seed)
+    objects = Objects([[i / number, 0, (i + 0.9) / number, 1] for i in range(number)])
+    saliency = rng.random((48, 48), np.float32) * np.repeat(
+        10 ** rng.uniform(-3, 0, number), 48 // number
+    ).astype(np.float32)
+    logits = ownership.box_logits(objects)
+    owners, levelled = (
+        ownership.owners(logits, (48, 48)),
+        ownership.levelled(saliency, objects, ownership.owners(logits, saliency.shape[::-1])),
+    )
+    for i, (left, _, right, _) in enumerate(objects.pixel_boxes((48, 48))):
+        assert (owners[:, left + 1 : right - 1] == i).all()
+        assert levelled[owners == i].max() == pytest.approx(1)
+
+
+def test_a_blob_that_no_box_holds_is_dropped_and_an_overhang_is_not():
+    saliency = np.zeros((40, 40), np.float32)
+    saliency[5:30, 2:18] = saliency[10:20, 30:38] = 1
+    kept = ownership.without_strays(saliency, Objects([[0, 0.4, 0.5, 1]]))
+    np.testing.assert_array_equal(kept[:, :20], saliency[:, :20])
+    assert not kept[:, 20:].any()
