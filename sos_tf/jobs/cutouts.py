@@ -9,9 +9,7 @@ from sos_tf.cutout.composing import Background, composed
 from sos_tf.images import Photo
 from sos_tf.model import Model
 from sos_tf.prediction import Prediction
-from sos_tf.saving.encoding import File, encoded
-
-_ANIMATED = {"GIF": ".gif", "WEBP": ".webp", "AVIF": ".avif"}
+from sos_tf.saving.encoding import File, animation_suffix, encoded
 
 
 @dataclasses.dataclass(frozen=True)
@@ -48,7 +46,7 @@ class Cutter:
         return [self._file([(cutout, photo)], self.suffix or ".png", photo) for cutout in cutouts]
 
     def _animation(self, photo: Photo) -> File:
-        suffix = self.suffix or _ANIMATED[str(photo.format)]
+        suffix = self.suffix or animation_suffix(photo)
         if self.each:
             raise ImageError("objects are not followed through an animation; leave out --each")
         if suffix in (".jpg", ".jpeg"):

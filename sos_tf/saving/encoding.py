@@ -40,6 +40,11 @@ def as_file(image: Image.Image, photo: Photo) -> File:
     return encoded([image], ".jpg" if suits_jpeg else ".png", photo)
 
 
+def animation_suffix(photo: Photo) -> str:
+    """What is made of an animation is by default in the animation's own format."""
+    return next(suffix for suffix, format in _FORMATS.items() if format.name == photo.format)
+
+
 def encoded(
     frames: Sequence[Image.Image],
     suffix: str,
