@@ -2,10 +2,11 @@
 
 import math
 import os
+import re
 from collections.abc import Sequence
 
 import numpy as np
-from PIL import Image, ImageColor, ImageOps
+from PIL import Image, ImageOps
 
 from sos_tf.core.errors import ImageError, UsageError
 from sos_tf.images import MAX_PIXELS, Photo, Size, Source, Window, fit_within
@@ -15,14 +16,28 @@ Colour = tuple[int, ...]  # Red, green, blue and perhaps alpha, in 0..255.
 
 _BLUR = 0.015  # Of the photo's longer side.
 _BLUR_SIDE = 320  # A blurred picture holds no finer detail.
+_ALPHA = re.compile(r"\((?:.*/|(?:[^,]*,){3})\s*(\d+\.?\d*)\s*\)")  # If it is a plain number.
 
 
 def colour_of(text: str) -> Colour | None:
-    """The RGBA levels of a CSS colour, if `text` is one."""
+    """The RGBA levels of a CSS colour, if `text` is one. A wide gamut is clipped to sRGB.
+
+    Raises:
+        UsageError: A level or the alpha is out of its range.
+    """
+    from coloraide import Color  # Slow to import.
+
     try:
-        return (0, 0, 0, 0) if text.lower() == "transparent" else _rgba(ImageColor.getrgb(text))
-    except ValueError:
+        given = Color(text.strip())
+        colour = given if given.space() == "srgb" else given.convert("srgb").clip()
+        levels = [*colour.coords(nans=False), colour.alpha(nans=False)]
+        rounded = tuple(math.floor(255 * level + 0.5) for level in levels)
+    except (ValueError, OverflowError):
         return None
+    # CSS would take 128 as opaque, but whoever writes it means half.
+    if (alpha := _ALPHA.search(text)) and 1 < float(alpha[1]) < 255:
+        raise UsageError(f"The alpha in {text!r} must be from 0 to 1, or a percentage.")
+    return _rgba(rounded)
 
 
 def _rgba(levels: Colour) -> Colour:
@@ -47,7 +62,7 @@ class Background:
         self.path: str | None = None
         if isinstance(given, tuple):
             self._fill = _rgba(given)
-        elif isinstance(given, str) and (colour := colour_of(given)):
+        elif isinstance(given, str) and not self._is_blur and (colour := colour_of(given)):
             self._fill = colour if colour[3] else None
         elif given is not None and not self._is_blur:
             self.path = os.fspath(given) if isinstance(given, str | os.PathLike) else None

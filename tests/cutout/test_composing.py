@@ -5,6 +5,7 @@ import pytest
 from PIL import Image
 
 import sos_tf
+from sos_tf.cutout.composing import colour_of
 from sos_tf.images import Photo, encode
 from tests.images.test_colour import ADOBE_PROFILE
 from tests.support import predicted
@@ -43,6 +44,7 @@ def test_each_object_comes_alone(pair):
         ((1, 2, 3), (1, 2, 3)),
         ("#ff800080", (255, 128, 0, 128)),
         ("transparent", (0, 0, 0, 0)),
+        ("rgba(255,0,0,1)", (255, 0, 0)),
         (Image.new("RGB", (7, 90), "navy"), (0, 0, 128)),
     ],
 )
@@ -57,6 +59,28 @@ def test_backgrounds(pair, background, expected):
 def test_wrong_arguments(pair, options):
     with pytest.raises(sos_tf.UsageError):
         pair.cutout(**options)
+
+
+@pytest.mark.parametrize(
+    ("expected", "texts"),
+    [
+        ((255, 0, 0, 255), ["Red", " #F00 ", "rgba(255,0,0,1)", "rgba(255, 0, 0, 1.0)"]),
+        ((255, 0, 0, 255), ["rgb(255 0 0)", "RGB(100%, 0%, 0%)", "rgba(255,0,0,255)"]),
+        ((255, 0, 0, 255), ["hwb(0 none 0%)", "hsl(1turn 100% 50%)", "color(display-p3 1 0 0)"]),
+        ((255, 0, 0, 128), ["rgba(255,0,0,.5)", "rgb(255 0 0 / 50%)", "hsla(0, 100%, 50%, 0.5)"]),
+        ((0, 128, 0, 255), ["hsl(120deg 100% 25%)", "oklch(51.975% 0.17686 142.495)"]),
+        ((0, 0, 0, 0), ["Transparent", "rgba(0,0,0,0)", "#0000"]),
+        (None, ["", "red.png", "fff", "rgb(1,2)", "rgb(1e999 0 0)", "lab(50 1e300 1)"]),
+    ],
+)
+def test_colours_are_read_as_css(expected, texts):
+    assert [colour_of(text) for text in texts] == [expected] * len(texts)
+
+
+@pytest.mark.parametrize("text", ["rgba(255,0,0,128)", "rgb(255 0 0 / 50)", "rgb(300, 0, 0)"])
+def test_a_colour_out_of_range_is_refused(text):
+    with pytest.raises(sos_tf.UsageError, match="from 0 to"):
+        colour_of(text)
 
 
 def test_the_subject_does_not_glow_in_a_blurred_background(pair):
