@@ -118,18 +118,16 @@ class Photo:
 
     @property
     def is_animated(self) -> bool:
-        """Whether it is the first of several frames in a GIF, WebP or AVIF."""
+        """Whether it is the first of several frames in a GIF, PNG, WebP or AVIF."""
         with as_image_error():
             return self._stored.animation() is not None
 
     @property
     def plays(self) -> int:
         """How often an animation plays; 0 for ever."""
-        animation = self._stored.animation()
-        loop = animation.info.get("loop") if animation else 1
-        if self.format == "GIF":  # It counts repeats.
-            return 1 if loop is None else loop and min(loop + 1, 2**16 - 1)
-        return loop or 0
+        with as_image_error():
+            animation = self._stored.animation()
+            return self._stored.plays(animation) if animation else 1
 
     def frames(self) -> list[tuple[Image.Image, int]]:
         """An animation's frames, each with its milliseconds. Together they obey `max_pixels`."""

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image, ImageSequence
+from PIL import Image
 from PIL.ExifTags import Base
 
 from sos_tf.core.errors import ImageError
@@ -24,6 +24,7 @@ Source = str | os.PathLike[str] | bytes | Image.Image | np.ndarray
 # answer that of a full decode.
 DRAFT_MARGIN = 1.5
 
+_UNSET_DURATION = 100  # Milliseconds for which browsers show a frame that has no delay.
 _UPRIGHTING = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -71,6 +72,8 @@ class Stored:
         info: exif.Info = {**image.info, **own}
         tags = exif.tags_of(info)
         self.orientation: int = info.get("orientation") or exif.orientation(tags, info)
+        self._animated_png: bytes | None = own.get("animation")
+        self._plays: int = own.get("plays", 0)
         self.levels: tuple[int, int] | None = info.get("levels")
         self._window = info.get("clean_aperture") or (0, 0, *image.size)
         left, top, right, bottom = self._window
@@ -107,21 +110,46 @@ class Stored:
         return decoded
 
     def animation(self) -> Image.Image | None:
-        """The file, opened anew, if it is an animated GIF, WebP or AVIF."""
-        if self.format not in ("GIF", "WEBP", "AVIF"):
+        """The file, opened anew, if it is an animated GIF, PNG, WebP or AVIF."""
+        if self._animated_png:
+            image = formats.open_image(self._animated_png, self._max_pixels)
+        elif self.format in ("GIF", "WEBP", "AVIF"):
+            image = self._opened()
+        else:
             return None
-        image = self._opened()
         return image if getattr(image, "is_animated", False) else None
+
+    def plays(self, animation: Image.Image) -> int:
+        """How often it plays; 0 for ever, as for a count that not every format can hold."""
+        plays = animation.info.get("loop", self._plays)
+        if self.format == "GIF":  # It counts repeats, and plays once if it has no count.
+            plays = plays and plays + 1 if "loop" in animation.info else 1
+        return plays if plays < 2**16 else 0
 
     def frames(self, animation: Image.Image) -> Iterator[tuple[Image.Image, int]]:
         """Each frame, upright and with its colour space in `info`, and its milliseconds."""
-        for number, frame in enumerate(ImageSequence.Iterator(animation), 1):
-            if number * frame.width * frame.height > self._max_pixels:
-                raise ImageError(f"its frames are over the limit of {self._max_pixels:,} pixels")
+        count, canvas = getattr(animation, "n_frames", 1), (0, 0, *animation.size)
+        self._check_frames(count, animation.size)
+        if has_stand_in := animation.info.get("default_image", False):
+            animation.paste(0, canvas)  # Pillow would draw a PNG's frames over its stand-in.
+        end = 0.0
+        for number in range(has_stand_in, count):
+            animation.seek(number)
+            self._check_frames(count, animation.size)  # A GIF's frame can reach past its canvas.
+            frame = _in_eight_bits(animation.crop(canvas), self.levels)
             image = self._upright(frame.convert("RGBA"))
             image.info = {}
             image.info.update(self.colour.items())
-            yield image, round(frame.info.get("duration", 0))
+            # Times are rounded, not durations, so that the errors do not add up.
+            start = end
+            end = animation.info.get("timestamp", end) + animation.info.get("duration", 0)
+            duration = round(end) - round(start)
+            is_unset = duration <= (10 if self.format == "GIF" else 0)
+            yield image, _UNSET_DURATION if is_unset else duration
+
+    def _check_frames(self, count: int, size: Size) -> None:
+        if count * size[0] * size[1] > self._max_pixels:
+            raise ImageError(f"its frames are over the limit of {self._max_pixels:,} pixels")
 
     def _opened(self, least: Size | None = None) -> Image.Image:
         if isinstance(self.content, Image.Image):

@@ -1,6 +1,7 @@
 """Turns pictures into files, with their colour profile and their photo's resolution."""
 
-from collections.abc import Sequence
+import itertools
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from PIL import Image
@@ -8,6 +9,7 @@ from PIL import Image
 from sos_tf.core.errors import ImageError
 from sos_tf.cutout.composing import in_srgb, on_colour
 from sos_tf.images import Photo, encode
+from sos_tf.images.formats import avif
 
 
 class _Format(NamedTuple):
@@ -25,6 +27,8 @@ _FORMATS = {
     ".jpg": _JPEG,
     ".jpeg": _JPEG,
 }
+# A GIF's delays are in hundredths of a second. Browsers show a frame with under two for ten.
+_GIF_TICK, _FEWEST_TICKS, _MOST_TICKS = 10, 2, 2**16 - 1
 
 
 class File(NamedTuple):
@@ -60,6 +64,8 @@ def encoded(
     name, longest_side, options = _FORMATS[suffix]
     if max(frames[0].size) > longest_side:
         raise ImageError(f"{name} holds no side over {longest_side:,} pixels; write a PNG")
+    if name == "GIF" and len(frames) > 1:
+        frames, durations = zip(*_at_gif_rate(frames, durations), strict=True)
     first, *rest = (_storable(frame, name, photo) for frame in frames)
     profile = first.info.get("icc_profile") if first.mode in ("RGB", "RGBA") else None
     options = options | {"icc_profile": profile} | ({"dpi": photo.dpi} if photo.dpi else {})
@@ -67,12 +73,26 @@ def encoded(
         if name == "GIF":
             raise ImageError("a GIF cannot keep metadata; write a PNG or WebP")
         options["exif"] = credits.tobytes()
+    plays = photo.plays if rest else 0
     if rest:
         options |= {"save_all": True, "append_images": rest, "duration": list(durations)}
-        plays = photo.plays
         if name != "GIF" or plays != 1:  # A GIF counts repeats, and plays once if it has no count.
             options["loop"] = max(plays - (name == "GIF"), 0)
-    return File(suffix, encode(first, name, **options))
+    content = encode(first, name, **options)
+    return File(suffix, avif.with_plays(content, plays) if name == "AVIF" and plays else content)
+
+
+def _at_gif_rate(
+    frames: Sequence[Image.Image], durations: Sequence[int]
+) -> Iterator[tuple[Image.Image, int]]:
+    """The frames that there is time to show, with delays that keep to the animation's clock."""
+    shown = 0
+    for number, end in enumerate(itertools.accumulate(durations)):
+        ticks = round(end / _GIF_TICK) - shown
+        if ticks >= _FEWEST_TICKS or number in (0, len(frames) - 1):
+            ticks = max(ticks, _FEWEST_TICKS)
+            shown += ticks
+            yield frames[number], min(ticks, _MOST_TICKS) * _GIF_TICK
 
 
 def _storable(image: Image.Image, format: str, photo: Photo) -> Image.Image:

@@ -4,10 +4,12 @@ Pillow refuses a file whose metadata is large or broken, and passes over some th
 So the decoder gets the pixels alone. The rest comes as a dictionary with the keys of a Pillow
 image's `info`, and these of our own:
 
+    animation       an animated PNG with all its frames
     clean_aperture  the part to show: left, top, right, bottom
     credits         author, copyright and dates, by EXIF tag
     levels          the values of black and of white, in grey of over 8 bits
     orientation     1 to 8, as in EXIF
+    plays           how often an animated AVIF plays; 0 for ever
 """
 
 import io

@@ -2,17 +2,22 @@
 
 import contextlib
 import io
+import math
 import struct
 from collections.abc import Iterator
 from typing import IO, Any
 
 from PIL import Image
 
+_DURATION_AT = {b"mvhd": (16, 24), b"tkhd": (20, 28), b"elst": (8, 8)}  # In versions 0 and 1.
+
 
 def split(file: IO[bytes], max_pixels: int) -> tuple[bytes, dict[str, Any]]:
-    """The file, and the code points and crop that Pillow passes over."""
+    """The file, and the code points, crop and number of plays that Pillow passes over."""
     content = file.read()
     info: dict[str, Any] = {"xmp": None}  # Only the container turns an AVIF.
+    with contextlib.suppress(KeyError, IndexError, StopIteration, struct.error, ZeroDivisionError):
+        info["plays"] = _plays(_movie(content))
     with contextlib.suppress(KeyError, IndexError, struct.error, ZeroDivisionError):
         meta = dict(_boxes(dict(_boxes(memoryview(content)))[b"meta"][4:]))
         if b"Exif" in (items := bytes(meta[b"iinf"])) and not _opens(content):
@@ -27,6 +32,48 @@ def split(file: IO[bytes], max_pixels: int) -> tuple[bytes, dict[str, Any]]:
         if b"clap" in properties:
             info["clean_aperture"] = _aperture(properties[b"clap"], properties[b"ispe"])
     return content, info
+
+
+def with_plays(content: bytes, plays: int) -> bytes:
+    """An animation from Pillow, which always writes an endless one, that stops after `plays`."""
+    edited = bytearray(content)
+    movie = _movie(edited)
+    for track in _tracks(movie):
+        edits = _edit_list(track)
+        edits[3] = plays > 1
+        total = plays * int.from_bytes(_duration(b"elst", edits))
+        for name, boxes in ((b"tkhd", track), (b"mvhd", dict(_boxes(movie)))):
+            field = _duration(name, boxes[name])
+            field[:] = total.to_bytes(len(field))
+    return bytes(edited)
+
+
+def _plays(movie: memoryview) -> int:
+    """A track's edit list, if it is flagged so, repeats until the track's duration is over."""
+    track = next(_tracks(movie))
+    edits, total = _edit_list(track), _duration(b"tkhd", track[b"tkhd"])
+    if not edits[3] & 1:
+        return 1
+    if set(total) == {0xFF}:
+        return 0
+    return math.ceil(int.from_bytes(total) / int.from_bytes(_duration(b"elst", edits)))
+
+
+def _movie(content: bytes | bytearray) -> memoryview:
+    return dict(_boxes(memoryview(content)))[b"moov"]
+
+
+def _tracks(movie: memoryview) -> Iterator[dict[bytes, memoryview]]:
+    return (dict(_boxes(data)) for name, data in _boxes(movie) if name == b"trak")
+
+
+def _edit_list(track: dict[bytes, memoryview]) -> memoryview:
+    return dict(_boxes(track[b"edts"]))[b"elst"]
+
+
+def _duration(name: bytes, box: memoryview) -> memoryview:
+    version = box[0]
+    return box[_DURATION_AT[name][version] :][: 4 + 4 * version]
 
 
 def _opens(content: bytes) -> bool:

@@ -9,6 +9,7 @@ from typing import IO, Any
 from sos_tf.images.limits import check_size
 
 _CRITICAL = (b"IHDR", b"PLTE", b"IDAT")
+_ANIMATION = (b"acTL", b"fcTL", b"fdAT")
 _END = b"\0\0\0\0IEND\xaeB`\x82"
 _MAX_INFLATED = 2**26
 # ImageMagick and ExifTool write metadata in hexadecimal under these keywords.
@@ -23,19 +24,22 @@ _TEXT_KEYS = {b"XML:com.adobe.xmp": "xmp", b"exif": "exif", **_HEX_KEYS}
 
 
 def split(file: IO[bytes], max_pixels: int) -> tuple[bytes, dict[str, Any]]:
-    """The file without its metadata, and that metadata, from before or after the pixels."""
+    """The file without its metadata, and that metadata, from before or after the pixels.
+
+    An animation is set aside as a file of its own, so that damage to it spares the still picture.
+    """
     start = file.read(24)
     check_size(struct.unpack_from(">II", start, 16), max_pixels)
     file.seek(0)
     content = memoryview(file.read())
-    kept, others, texts = [content[:8]], {}, {}
+    kept, others, texts = [], {}, {}
     for name, chunk in _chunks(content):
-        if name in _CRITICAL:
-            kept.append(chunk)
+        if name in _CRITICAL + _ANIMATION:
+            kept.append((name, chunk))
         elif zlib.crc32(chunk[4:-4]) != int.from_bytes(chunk[-4:]):
             continue
         elif name == b"tRNS":
-            kept.append(chunk)
+            kept.append((name, chunk))
         elif name in (b"tEXt", b"zTXt", b"iTXt"):
             keyword, _, text = bytes(chunk[8:-4]).partition(b"\0")
             texts[keyword] = name, text
@@ -50,7 +54,10 @@ def split(file: IO[bytes], max_pixels: int) -> tuple[bytes, dict[str, Any]]:
             info |= _metadata(name, data)
     if "nclx_profile" in info:  # In PNG, unlike HEIF, code points outrank a profile.
         info.pop("icc_profile", None)
-    return b"".join([*kept, _END]), info
+    if any(name == b"acTL" for name, _ in kept):
+        info["animation"] = b"".join([content[:8], *(chunk for _, chunk in kept), _END])
+    still = (chunk for name, chunk in kept if name not in _ANIMATION)
+    return b"".join([content[:8], *still, _END]), info
 
 
 def _chunks(content: memoryview) -> Iterator[tuple[bytes, memoryview]]:
