@@ -87,7 +87,8 @@ def run(arguments: list[str]) -> int:
         results = evaluator.evaluate_model(model, shown, complain)
     else:
         results = evaluator.evaluate_maps(chosen.maps, shown, complain)
-    name = model.name if model else str(chosen.maps)
+    # A model's own name is its architecture's, which every tuned copy shares.
+    name = str(chosen.maps or " + ".join(chosen.model or [DEFAULT_MODEL]))
     results = {"model": name, "dataset": chosen.dataset, "split": split} | results
     results |= {"categories": chosen.categories} if chosen.categories else {}
     text = summary.as_json(results)

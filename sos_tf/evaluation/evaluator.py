@@ -70,7 +70,7 @@ def evaluate_model(model: Model, items: Iterable[Item], on_error: Callable[[str]
     if object_masks.objects:
         results["object_masks"] = object_masks.result()
     if not (counts or maps.photos or detections):
-        raise DataError(f"No readable photo has a label for what {model.name} gives.")
+        raise DataError("No readable photo has a label for what the model gives.")
     return results | {"ms_per_image": 1000 * float(np.median(seconds))}
 
 

@@ -3,6 +3,8 @@ import shutil
 
 import pytest
 
+from sos_tf.core.locations import model_path
+
 
 def test_a_named_set_gives_a_table_json_and_plots(cli, tiny_export, tmp_path):
     model = tiny_export("glance", "tflite")
@@ -13,6 +15,8 @@ def test_a_named_set_gives_a_table_json_and_plots(cli, tiny_export, tmp_path):
     assert (status, results["split"], results["counts"]["photos"]) == (0, "test", 50)
     assert f"{results['maps']['max_f']:.4f}" in out
     assert "predicted count" in out
+    assert results["model"] == str(model)
+    assert out.startswith(f"{model} on shapes")
     plots = {path.stem for path in tmp_path.glob("*.png")}
     assert plots == {"confusion", "map_pr", "map_roc", "box_pr"}
 
@@ -25,6 +29,12 @@ def test_saved_maps_score_as_their_model_does(cli, shapes, tmp_path):
     )
     assert saved["max_f"] == pytest.approx(live["max_f"], abs=1e-3)
     assert saved["mae"] == pytest.approx(live["mae"], abs=1e-3)
+
+
+def test_a_model_is_named_as_it_was_given(cli, shapes, tmp_path):
+    tuned = shutil.copy(model_path("glance_mobile"), tmp_path / "tuned.tflite")
+    flags = ["--split=all", f"--dataset={shapes}", "--format=json"]
+    assert json.loads(cli("evaluate", f"--model={tuned}", *flags)[1])["model"] == str(tuned)
 
 
 def test_a_missing_map_is_named(cli, shapes, tmp_path):
