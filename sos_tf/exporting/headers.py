@@ -14,6 +14,7 @@ from sos_tf.images import exif as exif_rules
 
 JPEG, PNG, WEBP, BMP, UNKNOWN = range(5)
 _ORIENTATION_TAG = 0x0112
+_INTEGER_TYPES = {2: (3, 8), 4: (4, 9)}  # SHORT and LONG, by their bytes. Others are read as BYTE.
 _MAX_SEGMENTS = 2000
 _MAX_TAGS = 256
 _XMP_NAME = b"tiff:Orientation"
@@ -32,7 +33,8 @@ class Header(NamedTuple):
 
 def _exif_orientation(content: tf.Tensor, start: tf.Tensor) -> tf.Tensor:
     """The orientation in the EXIF block at `start`; 0 if there is none."""
-    start += 6 * tf.cast(has_at(content, start, b"Exif\0\0"), tf.int64)
+    for _ in range(2):  # Some writers repeat the prefix.
+        start += 6 * tf.cast(has_at(content, start, b"Exif\0\0"), tf.int64)
     little = has_at(content, start, b"II*\0")
 
     def number(at: tf.Tensor, size: int) -> tf.Tensor:
@@ -41,7 +43,12 @@ def _exif_orientation(content: tf.Tensor, start: tf.Tensor) -> tf.Tensor:
     table = start + number(start + 4, 4)
     rows = tf.range(int64(_MAX_TAGS))
     entries = table + 2 + 12 * rows
-    values = number(entries + 8, 2)
+    kinds = number(entries + 2, 2)
+    values = number(entries + 8, 1)
+    for size, (unsigned, signed) in _INTEGER_TYPES.items():
+        values = tf.where(
+            (kinds == unsigned) | (kinds == signed), number(entries + 8, size), values
+        )
     found = (number(entries, 2) == _ORIENTATION_TAG) & (rows < number(table, 2)) & (values <= 8)
     found &= little | has_at(content, start, b"MM\0*")
     return tf.reduce_max(tf.where(found, values, int64(0)))

@@ -1,4 +1,5 @@
 import shutil
+import struct
 import subprocess
 import sys
 from pathlib import Path
@@ -89,6 +90,16 @@ def test_the_graph_reads_photos_as_the_command_does():
         image, shape = graph_decode(content)
         assert tuple(shape.numpy()[::-1]) == Photo(content).size, number
         assert difference(image, Photo(content).rgb((64, 48))) < 0.6, number
+
+
+@pytest.mark.parametrize("order", "<>")
+@pytest.mark.parametrize(("kind", "code"), [(1, "B3x"), (3, "H2x"), (4, "I"), (8, "h2x"), (9, "i")])
+def test_an_orientation_is_read_in_any_integer_type(order, kind, code):
+    start = b"II" if order == "<" else b"MM"
+    block = struct.pack(f"{order}2sHIHHHI{code}I", start, 42, 8, 1, 0x0112, kind, 1, 6, 0)
+    for format, prefixes in [("JPEG", 1), ("JPEG", 2), ("PNG", 1), ("WEBP", 1)]:
+        content = encode(PICTURE, format, exif=b"Exif\0\0" * prefixes + block)
+        assert tuple(graph_decode(content)[1].numpy()[::-1]) == Photo(content).size == (100, 150)
 
 
 @pytest.mark.parametrize("model", TINY)
