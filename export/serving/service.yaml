@@ -3,6 +3,7 @@
 services:
   sos:
     image: tensorflow/serving:2.21.0
+    platform: linux/amd64 # The image has no other build, so an ARM machine has to emulate it.
     command: ["--model_config_file=/config/models.config"]
     # To merge requests, add "--enable_batching" and "--batching_parameters_file=/config/batching.config".
     # Requests to `pixels` must then all have one size.

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 
 import pytest
+import yaml
 
 from tests.support import ROOT
 
@@ -16,6 +17,11 @@ def test_the_queue_has_room_for_the_largest_request():
     given = {name: int(x) for name, x in re.findall(r"(\w+) \{ value: (\d+) \}", text)}
     room = given["max_enqueued_batches"] * given["max_execution_batch_size"]
     assert 4096 <= given["max_batch_size"] <= room
+
+
+def test_the_service_asks_for_the_only_platform_of_its_image():
+    service = yaml.safe_load((SERVING / "service.yaml").read_text())["services"]["sos"]
+    assert service["platform"] == "linux/amd64"
 
 
 @pytest.mark.parametrize("folder", ["", "exports/sos", "./other", "/srv/sos"])
