@@ -1,5 +1,6 @@
 """JPEG's segments."""
 
+import bisect
 import io
 import re
 import struct
@@ -13,12 +14,20 @@ from sos_tf.images.limits import check_size
 _START, _END, _SCAN = b"\xff\xd8", b"\xff\xd9", 0xDA
 _SEGMENT = re.compile(rb"\xff([\xc0-\xcf\xda-\xfe])(..)", re.DOTALL)
 _FRAMES = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
+_AFTER_SCAN = re.compile(rb"\xff([^\0\xd0-\xd7\xff])")  # Any marker but a restart.
+_TABLES = frozenset([0xC4, 0xCC, 0xDB, 0xDC, 0xDD])
+_METADATA = frozenset([*range(0xE0, 0xF0), 0xFE])
 _EXIF, _XMP, _PROFILE = b"Exif\0", b"http://ns.adobe.com/xap/1.0/\0", b"ICC_PROFILE\0"
-_CODING = {b"JFIF\0": 14, b"Adobe": 12}  # These tell the decoder how colour is coded; by length.
+# These tell the decoder how colour is coded, in their first 12 bytes. JFIF then has a thumbnail.
+_CODING = {b"\xe0JFIF\0": b"\0\0", b"\xeeAdobe": b""}
 
 
 def split(file: IO[bytes], max_pixels: int) -> tuple[bytes, dict[str, Any]]:
-    """The file without its metadata, and that metadata."""
+    """The file's first picture without its metadata, and that metadata.
+
+    What follows that picture is dropped: phones put more pictures and a clip there, each with a
+    location of its own.
+    """
     content = file.read()
     info: dict[str, Any] = {}
     kept, profile, at = [_START], {}, 2
@@ -28,8 +37,10 @@ def split(file: IO[bytes], max_pixels: int) -> tuple[bytes, dict[str, Any]]:
         if marker in _FRAMES:
             height, width = struct.unpack_from(">HH", data, 1)
             check_size((width, height), max_pixels)
-        if marker < 0xE0 or len(data) >= _CODING.get(data[:5], len(content)):
+        if marker < 0xE0:
             kept.append(segment[0] + data)
+        elif (rest := _CODING.get(segment[1] + data[:5])) is not None and len(data) >= 12:
+            kept.append(bytes([0xFF, marker, 0, 14 + len(rest)]) + data[:12] + rest)
         elif data.startswith(_EXIF):
             info.setdefault("exif", data[6:])
         elif data.startswith(_XMP):
@@ -40,18 +51,45 @@ def split(file: IO[bytes], max_pixels: int) -> tuple[bytes, dict[str, Any]]:
         raise ImageError("damaged or truncated (it ends before its pixels)")
     if profile:
         info["icc_profile"] = b"".join(part for _, part in sorted(profile.items()))
-    head = b"".join(kept)
-    if len(head) != segment.start():
-        content = head + memoryview(content)[segment.start() :]
-    if content.rfind(_END, len(head)) < 0:
-        content = content.removesuffix(_END[:1])
-        _check_whole(content, len(head))
-        content += _END
-    return content, info
+    scans, has_end = _scans(content, segment.start())
+    if has_end:
+        return b"".join([*kept, *scans, _END]), info
+    return _to_last_pixel(b"".join([*kept, *scans]), sum(map(len, kept))) + _END, info
 
 
-def _check_whole(content: bytes, first_scan: int) -> None:
-    """Raises unless a file that lacks its end marker has every pixel.
+def _scans(content: bytes, start: int) -> tuple[list[memoryview], bool]:
+    """The first picture's scans and the tables between them, and whether its end marker follows."""
+    view, parts, at = memoryview(content), [], start
+    while (found := _AFTER_SCAN.search(content, at)) and (
+        (marker := found[1][0]) == _SCAN or marker in _TABLES or marker in _METADATA
+    ):
+        at = found.end() + max(2, int.from_bytes(content[found.end() : found.end() + 2]))
+        if marker in _METADATA:
+            parts.append(view[start : found.start()])
+            start = at
+    if not found:
+        return [*parts, view[start:]], False
+    return [*parts, view[start : found.start()]], found[0] == _END
+
+
+def _to_last_pixel(content: bytes, first_scan: int) -> bytes:
+    """A picture that lacks its end marker, less any trailer that runs on from its pixels."""
+
+    def is_whole(length: int) -> bool:
+        try:
+            return _is_whole(content[:length].removesuffix(_END[:1]), first_scan)
+        except OSError:  # The decoder ran out of data.
+            return False
+
+    if not is_whole(length := len(content)):
+        raise ImageError("damaged or truncated (it ends before its last pixels)")
+    if is_whole(length - 8):
+        length = bisect.bisect_left(range(length), True, first_scan, key=is_whole)
+    return content[:length].removesuffix(_END[:1])
+
+
+def _is_whole(content: bytes, first_scan: int) -> bool:
+    """Whether a file that lacks its end marker has every pixel.
 
     The decoder makes up what is missing. If nothing is, what follows the file changes no pixel.
     """
@@ -64,5 +102,6 @@ def _check_whole(content: bytes, first_scan: int) -> None:
             finished.update(data[1:-3:2])
     end = _END if header.info.get("progressive") else b""  # Only these wait for the marker.
     files = (io.BytesIO(content + filler * 16 + end) for filler in (b"\0", b"\xa5"))
-    if len(finished) < len(header.getbands()) or len({Image.open(f).tobytes() for f in files}) > 1:
-        raise ImageError("damaged or truncated (it ends before its last pixels)")
+    if len(finished) < len(header.getbands()):
+        return False
+    return len({Image.open(file).tobytes() for file in files}) == 1
