@@ -29,6 +29,8 @@ class Job(NamedTuple):
     path: str
     prediction: Prediction
     results: PhotoResults | None
+    name: Path  # Its path in an output folder.
+    number: int  # Its place among the inputs, from 0.
 
     def save(self, kind: str, file: File, label: str = "") -> str:
         """Writes a picture, named by `label` if its kind has several. Returns its path."""
@@ -37,7 +39,7 @@ class Job(NamedTuple):
 
 
 Work = Callable[[Job], dict[str, Any] | None]
-_Task = tuple[str, str | bytes, PhotoResults | None]  # A job whose photo is yet to be read.
+_Task = tuple[str, str | bytes, PhotoResults | None, Path, int]  # A job, with its photo unread.
 
 
 class _Input(NamedTuple):
@@ -107,7 +109,7 @@ class Batch:
         workers = min(model.threads, _MAX_SAVERS if self._folder else model.workers)
         workers = min(workers, len(self._inputs)) or 1
         predict = functools.partial(model.predict, threads=model.threads // workers)
-        tasks = map(self._task, self._inputs)
+        tasks = map(self._task, self._inputs, range(len(self._inputs)))
         rows = ordered_map(lambda task: self._finish(task, predict, work), tasks, workers)
         shown = tqdm.tqdm(rows, total=len(self._inputs), unit=" photos", delay=1, disable=None)
         for row in filter(None, shown):
@@ -115,20 +117,21 @@ class Batch:
                 self._fail(f"{row['path']}: {row['error']}")
             yield row
 
-    def _task(self, source: _Input) -> _Task:
+    def _task(self, source: _Input, number: int) -> _Task:
         photo = sys.stdin.buffer.read() if source.path == STDIN else source.path
         given = photo if isinstance(photo, bytes) else Path(photo)
         results = self._folder.results_of(given, source.name) if self._folder else None
-        return source.path, photo, results
+        return source.path, photo, results, source.name, number
 
     def _finish(
         self, task: _Task, predict: Callable[[str | bytes], Prediction], work: Work
     ) -> Row | None:
-        path, photo, results = task
+        path, photo, results, name, number = task
         try:
             prediction = predict(photo)
             self.read_any = True
-            row, added = row_of(path, prediction), work(Job(path, prediction, results))
+            job = Job(path, prediction, results, name, number)
+            row, added = row_of(path, prediction), work(job)
             if results:
                 results.remove_stale(of_this_version=added is not None)
         except ImageError as error:

@@ -83,7 +83,8 @@ def run(arguments: list[str]) -> int:
         added: dict[str, Any] = {}
         if job.results:
             added["files"] = pictures.save(job.prediction, drawn, job.results)
-            added["files"] |= {x: yolo.save(job.prediction, x, job.results) for x in labels}
+            for x in labels:
+                added["files"][x] = yolo.save(job.prediction, x, job.results, job.name, job.number)
         if chosen.format == "coco":
             added["polygons"] = polygons.object_polygons(job.prediction)
         return added | {"card": report.prediction_card(job.path, job.prediction) if page else None}
@@ -101,4 +102,6 @@ def run(arguments: list[str]) -> int:
                 break
         if page and not batch.read_any:
             raise SosError(f"No photo could be read, so {page.path} was not written.")
+    if labels:
+        yolo.describe(chosen.output_dir, chosen.overwrite)
     return int(batch.failed)

@@ -7,6 +7,7 @@ import numpy as np
 from PIL import Image
 
 from sos_tf.images import Photo, fit_within
+from sos_tf.labels.segments import area
 from sos_tf.prediction import Prediction
 
 _SIDE = 1280  # Edges are refined at this size at most: nobody corrects a finer polygon.
@@ -14,10 +15,11 @@ _TOLERANCE = 0.7  # How far a polygon may stray from the mask's edge, in pixels 
 _SPECK = 0.002  # Parts and holes below this share of an object's largest part are left out.
 
 
-def object_polygons(prediction: Prediction) -> list[list[np.ndarray]]:
-    """For each of `boxes`, the polygons of its mask as `trace` gives them, in shares of the photo.
+def object_polygons(prediction: Prediction) -> list[np.ndarray]:
+    """For each of `boxes`, one [points, 2] polygon of its mask, in shares of the photo.
 
-    An object with no visible pixel gets its box.
+    Its parts are joined, since tools take each polygon for an object. An object with no visible
+    pixel gets its box.
     """
     if not (boxes := prediction.boxes):
         return []
@@ -26,7 +28,7 @@ def object_polygons(prediction: Prediction) -> list[list[np.ndarray]]:
     for number, (left, top, right, bottom, _) in enumerate(boxes, 1):
         corners = np.array([(left, top), (right, top), (right, bottom), (left, bottom)])
         parts = [part / ids.shape[::-1] for part in trace(ids == number)]
-        found.append(parts or [corners / prediction.photo.size])
+        found.append(joined(parts) if parts else corners / prediction.photo.size)
     return found
 
 
@@ -56,12 +58,6 @@ def trace(mask: np.ndarray) -> list[np.ndarray]:
     least = _SPECK * max(area(outline) for outline, *_ in shapes)
     kept = [[_simplified(ring) for ring in rings if area(ring) >= least] for rings in shapes]
     return [joined(rings) for rings in kept if rings]
-
-
-def area(polygon: np.ndarray) -> float:
-    """The area within [points, 2], less that of its holes."""
-    x, y = polygon.T
-    return abs(float(x @ np.roll(y, 1) - y @ np.roll(x, 1))) / 2
 
 
 def joined(polygons: list[np.ndarray]) -> np.ndarray:

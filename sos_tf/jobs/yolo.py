@@ -1,4 +1,4 @@
-"""Predictions as a YOLO data set: data.yaml, classes.txt, images/ and labels/."""
+"""Predictions as a YOLO data set: data.yaml, images/SPLIT/ and labels/SPLIT/."""
 
 import hashlib
 from pathlib import Path
@@ -7,8 +7,10 @@ import numpy as np
 
 from sos_tf.core.errors import TakenError
 from sos_tf.core.files import write_whole
-from sos_tf.jobs.polygons import joined, object_polygons
+from sos_tf.jobs.polygons import object_polygons
 from sos_tf.jobs.rows import CATEGORY
+from sos_tf.labels.yolo import writing
+from sos_tf.labels.yolo.writing import LABELS, PHOTOS, SPLITS
 from sos_tf.prediction import Prediction
 from sos_tf.saving.encoding import File, as_file
 from sos_tf.saving.folder import PhotoResults
@@ -16,45 +18,35 @@ from sos_tf.saving.marks import read_mark
 from sos_tf.saving.output import Output, claim
 
 KINDS = ("yolo", "yolo_boxes")
-_DESCRIPTION = {
-    "data.yaml": f"train: images\nval: images\nnc: 1\nnames:\n  0: {CATEGORY}\n",
-    "classes.txt": f"{CATEGORY}\n",  # Label Studio goes by this one.
-}
 
 
 def describe(folder: Path, overwrite: bool) -> None:
-    """Writes the files that make `folder` a data set, or neither if another is in the way."""
-    outputs = {
-        claim(folder / name, ["yolo"], overwrite=overwrite): text.encode()
-        for name, text in _DESCRIPTION.items()
-    }
-    new = {x: text for x, text in outputs.items() if _content(x.path) != text}
-    for output in new:
-        output.check()
-    for output, text in new.items():
-        output.write(text)
+    """Writes data.yaml: before a job, to see that it may, and after it, for the splits it made."""
+    # A set whose photos lie in images/ itself has another origin, so it is not taken over unasked.
+    output = claim(folder / writing.CONFIG, ["yolo", "splits"], overwrite=overwrite)
+    output.write(writing.config_text(folder, CATEGORY).encode())
 
 
 def label_text(prediction: Prediction, kind: str) -> str:
-    """A line for each object: its polygon, or for "yolo_boxes" its box's centre and size."""
+    """A line for each object: its polygon, or for "yolo_boxes" its box."""
     if kind == "yolo":
-        rows = [joined(parts) for parts in object_polygons(prediction)]
-    else:
-        boxes = [np.reshape(box[:4], (2, 2)) for box in prediction.boxes or ()]
-        rows = [np.divide([(a + b) / 2, b - a], prediction.photo.size) for a, b in boxes]
-    return "".join(f"0 {' '.join(f'{x:.6f}' for x in row.flat)}\n" for row in rows)
+        return writing.polygon_lines(object_polygons(prediction))
+    boxes = np.reshape([box[:4] for box in prediction.boxes or ()], (-1, 4))
+    return writing.box_lines(boxes / np.tile(prediction.photo.size, 2))
 
 
-def save(prediction: Prediction, kind: str, results: PhotoResults) -> str:
-    """Writes a photo's label file and its copy in images/, and returns the label file's path.
+def save(prediction: Prediction, kind: str, results: PhotoResults, name: Path, number: int) -> str:
+    """Writes a photo's label file and its copy, and returns the label file's path.
 
-    A label file has no room for a mark, so the copy's mark holds its digest.
+    `name` is the photo's path within its input folder, and `number` its place in the job. A label
+    file has no room for a mark, so the copy's mark holds its digest.
     """
     text, copy = label_text(prediction, kind).encode(), None
-    label = results.path_in("labels", ".txt")
-    if not results.lies_in("images"):
+    split = _split(name, results, number)
+    label = results.path_in(f"{LABELS}/{split}", ".txt")
+    if not results.lies_in(f"{PHOTOS}/{split}"):
         suffix, content = _upright_copy(prediction)
-        copy = results.output(results.path_in("images", suffix), _kind(text))
+        copy = results.output(results.path_in(f"{PHOTOS}/{split}", suffix), _kind(text))
         copy.check()
     if (earlier := _content(label)) not in (None, text) and not results.overwrite:
         _check_unchanged(label, earlier or b"", copy)
@@ -62,6 +54,17 @@ def save(prediction: Prediction, kind: str, results: PhotoResults) -> str:
     if copy:
         copy.write(content)
     return str(label)
+
+
+def _split(name: Path, results: PhotoResults, number: int) -> str:
+    """The split's folder, or "" if the photo's name begins with one. No photo changes split."""
+    if len(name.parts) > 1 and name.parts[0] in SPLITS:
+        return ""
+    for split in SPLITS:
+        has_label = results.path_in(f"{LABELS}/{split}", ".txt").exists()
+        if has_label or results.lies_in(f"{PHOTOS}/{split}"):
+            return split
+    return writing.split_of(number)
 
 
 def _check_unchanged(label: Path, content: bytes, copy: Output | None) -> None:
@@ -72,9 +75,7 @@ def _check_unchanged(label: Path, content: bytes, copy: Output | None) -> None:
 def _upright_copy(prediction: Prediction) -> File:
     """Tools differ on EXIF orientation and on formats, but not on this."""
     photo = prediction.photo
-    if (jpeg := photo.plain_jpeg) and jpeg.endswith(b"\xff\xd9"):
-        return File(".jpg", jpeg)
-    return as_file(photo.rgb(), photo)
+    return File(".jpg", jpeg) if (jpeg := photo.plain_jpeg) else as_file(photo.rgb(), photo)
 
 
 def _kind(label: bytes) -> str:

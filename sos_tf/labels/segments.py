@@ -39,6 +39,12 @@ class Polygons:
         return mask
 
 
+def area(polygon: np.ndarray) -> float:
+    """The area within [points, 2], less that of its holes."""
+    x, y = polygon.T
+    return abs(float(x @ np.roll(y, 1) - y @ np.roll(x, 1))) / 2
+
+
 def _crossings(points: np.ndarray, size: Size) -> tuple[np.ndarray, np.ndarray]:
     """Each row that an edge crosses, and the first column to the right of the crossing."""
     ends = np.stack([points, np.roll(points, 1, axis=0)])

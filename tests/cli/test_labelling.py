@@ -2,13 +2,17 @@
 
 import csv
 import json
+import ntpath
 import shutil
+import types
 from pathlib import Path
 
 import numpy as np
 import pytest
+import yaml
 from PIL import Image
 
+from sos_tf.jobs import coco as coco_job
 from sos_tf.jobs.polygons import object_polygons
 from sos_tf.labels.folders import list_dataset
 from tests.support import CAT, GRASS, JAGUARS, oriented, predicted
@@ -86,13 +90,13 @@ def test_pycocotools_and_supervision_load_what_is_written(predict, glance):
         assert (entry["area"], entry["score"]) == pytest.approx((mask.sum(), box.score), 0.03)
 
     def jaguars(dataset):
-        assert (len(dataset), dataset.classes) == (3, ["object"])
+        assert dataset.classes == ["object"]
         return next(found for path, found in dataset.annotations.items() if "jaguars" in path)
 
     load = sv.DetectionDataset
     from_coco = jaguars(load.from_coco("photos", "coco.json", mask_rasterizer="pycocotools"))
     from_yolo, from_boxes = (
-        jaguars(load.from_yolo(f"{x}/images", f"{x}/labels", f"{x}/data.yaml"))
+        jaguars(load.from_yolo(f"{x}/images/train", f"{x}/labels/train", f"{x}/data.yaml"))
         for x in ("out", "boxes")
     )
     np.testing.assert_allclose([from_coco.xyxy, from_boxes.xyxy], [boxes, boxes], atol=0.01)
@@ -121,7 +125,7 @@ def test_a_table_that_a_spreadsheet_corrected_and_saved(predict):
 def test_evaluate_counts_only_the_categories_asked_for(cli, predict):
     predict("--save=yolo_boxes", "--output_dir=out")
     Path("out/data.yaml").write_text("train: images\nnames: [cat, weed]")
-    Path("out/labels/grass.txt").write_text("1 0.5 0.5 0.2 0.2")
+    Path("out/labels/val/grass.txt").write_text("1 0.5 0.5 0.2 0.2")
     every, cats = (
         json.loads(cli("evaluate", "--dataset=out", "--format=json", *flags)[1])["counts"]
         for flags in ([], ["--categories=Cat"])
@@ -139,7 +143,7 @@ def test_a_coco_count_gives_way_to_corrected_objects(predict):
 
 
 def test_yolo_replaces_its_own_labels_but_never_corrected_ones(predict):
-    cat, jaguars = Path("out/labels/=cat.txt"), Path("out/labels/é; jaguars.txt")
+    cat, jaguars = Path("out/labels/train/=cat.txt"), Path("out/labels/train/é; jaguars.txt")
     predict("--save=yolo", "--output_dir=out")
     cat.write_text("")
     assert "=cat.txt holds other" in predict("--save=yolo_boxes", "--output_dir=out", status=1)
@@ -154,16 +158,47 @@ def test_yolo_labels_beside_their_photos(cli, predict):
     for _ in range(2):  # The copies in images/ are not taken for photos.
         predict("--save=yolo_boxes", "--output_dir=photos")
     assert counts("photos") == COUNTS
-    Path("set/images").mkdir(parents=True)
-    photo = Path(shutil.copy(CAT, "set/images/cat.jpeg"))
-    assert cli("predict", "set/images", "--save=yolo", "--output_dir=set")[0] == 0
-    assert (counts("set"), photo.read_bytes()) == ({"cat": 1}, CAT.read_bytes())
+    Path("set/images/val").mkdir(parents=True)
+    photo = Path(shutil.copy(CAT, "set/images/val/cat.jpeg"))
+    for folder in ("set/images", "set/images/val"):
+        assert cli("predict", folder, "--save=yolo", "--output_dir=set")[0] == 0
+        assert (counts("set"), photo.read_bytes()) == ({"cat": 1}, CAT.read_bytes())
+    assert Path("set/data.yaml").read_text().startswith("val: images/val\nnames:")
+
+
+def test_yolo_has_a_real_split_which_a_later_run_keeps(predict):
+    def splits():
+        return {Path(item.name).stem: item.split for item in list_dataset(Path("out"))}
+
+    predict("--save=yolo_boxes", "--output_dir=out")
+    config = {"train": "images/train", "val": "images/val", "names": {0: "object"}}
+    assert yaml.safe_load(Path("out/data.yaml").read_text()) == config
+    assert (first := splits()) == {"=cat": "train", "grass": "validation", "é; jaguars": "train"}
+    shutil.copy(CAT, "photos/0.jpg")  # It comes first.
+    predict("--save=yolo_boxes", "--output_dir=out")
+    assert (splits(), len(list(Path("out").rglob("*.jpg")))) == (first | {"0": "train"}, 4)
+
+
+@pytest.mark.parametrize(
+    ("paths", "names"),
+    [
+        ([r"C:\x\a.jpg", r"D:\y\a.jpg"], ["C:/x/a.jpg", "D:/y/a.jpg"]),
+        ([r"C:\x\a.jpg", r"C:\y\a.jpg"], ["x/a.jpg", "y/a.jpg"]),
+    ],
+)
+def test_coco_names_on_windows(monkeypatch, paths, names):
+    monkeypatch.setattr(coco_job, "os", types.SimpleNamespace(path=ntpath))
+    lines, row = [], dict.fromkeys(["width", "height", "count", "scores", "boxes"])
+    with coco_job.coco_writer(lines.append, paths) as add:
+        for path in paths:
+            add(row | {"path": path, "polygons": []})
+    assert [image["file_name"] for image in json.loads("".join(lines))["images"]] == names
 
 
 def test_a_large_photos_polygons_follow_its_edges_and_transparency():
     pixels, mask = np.zeros((300, 3000, 4), np.uint8), np.zeros((30, 300), bool)
     pixels[:, :1500, 3], pixels[50:250, 1000:2000, :3], mask[5:25, 100:200] = 255, 200, True
     pixels[..., :3] += np.random.default_rng(0).integers(20, size=(300, 3000, 3), dtype=np.uint8)
-    ((part,),) = object_polygons(predicted(pixels, [mask]))
+    (part,) = object_polygons(predicted(pixels, [mask]))
     corners = np.array([part.min(axis=0), part.max(axis=0)]) * (3000, 300)
     np.testing.assert_allclose(corners, [[1000, 50], [1500, 250]], atol=5)

@@ -6,8 +6,8 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from matplotlib.path import Path
 from pycocotools import mask as coco_masks
 
-from sos_tf.jobs.polygons import area, joined, trace
-from sos_tf.labels.segments import Polygons, Rle
+from sos_tf.jobs.polygons import joined, trace
+from sos_tf.labels.segments import Polygons, Rle, area
 
 
 @given(arrays(bool, array_shapes(min_dims=2, max_dims=2, max_side=9)), st.sampled_from([1, 3, 41]))

@@ -1,4 +1,4 @@
-"""Reads COCO files, as COCO itself, CVAT, Label Studio, Roboflow and `predict` write them."""
+"""Reads the photos and objects that COCO files list."""
 
 import collections
 import contextlib

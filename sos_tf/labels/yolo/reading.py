@@ -1,4 +1,4 @@
-"""Reads YOLO folders, as Ultralytics, Darknet, CVAT, Label Studio and Roboflow lay them out."""
+"""Reads the photos of a YOLO folder, with their labels."""
 
 import logging
 import re
