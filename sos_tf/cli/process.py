@@ -1,6 +1,7 @@
 """What a command, unlike a library, may change about its process."""
 
 import contextlib
+import errno
 import logging
 import os
 import sys
@@ -15,8 +16,8 @@ from sos_tf.core.extras import owning_standard_error
 class _Stream:
     """Drops what is written once its reader has gone, as after `| head`, so that a job goes on."""
 
-    def __init__(self, stream: Any, whole: "_Stream | None" = None) -> None:
-        self._stream, self._whole = stream, whole or self
+    def __init__(self, stream: Any, owner: "_Stream | None" = None) -> None:
+        self._stream, self._owner = stream, owner or self
         self.abandoned = False
 
     def __getattr__(self, name: str) -> Any:
@@ -39,8 +40,9 @@ class _Stream:
         except OSError as error:  # What is still buffered would fail again when Python exits.
             with Path(os.devnull).open("wb") as nowhere:
                 os.dup2(nowhere.fileno(), self._stream.fileno())
-            self._whole.abandoned = True
-            if not isinstance(error, BrokenPipeError):
+            self._owner.abandoned = True
+            on_windows = sys.platform == "win32" and error.errno == errno.EINVAL
+            if not (isinstance(error, BrokenPipeError) or on_windows):
                 raise
 
 

@@ -7,10 +7,12 @@ import shutil
 import signal
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 from PIL import Image
 
+from sos_tf.cli import process
 from sos_tf.jobs import pictures
 from tests.support import CAT, GRASS, save_untrained, write_photo
 
@@ -76,6 +78,17 @@ def test_mere_printing_stops_when_nobody_reads(photos, abandoned_pipe):
     (photos / "never reached.jpg").touch()
     result = command("predict", photos, QUICK, stdout=abandoned_pipe)
     assert (result.returncode, result.stderr) == (0, "")
+
+
+@pytest.mark.parametrize(("platform", "status"), [("win32", 0), ("linux", 1)])
+def test_a_closed_pipe_on_windows_is_no_error(platform, status, cli, monkeypatch, tmp_path):
+    def fail(*_):
+        raise OSError(errno.EINVAL, "Invalid argument")
+
+    with (tmp_path / "pipe").open("w") as pipe, monkeypatch.context() as patch:
+        patch.setattr(process, "sys", SimpleNamespace(**vars(sys) | {"platform": platform}))
+        process.sys.stdout = SimpleNamespace(write=fail, flush=pipe.flush, fileno=pipe.fileno)
+        assert cli("--help")[0] == status
 
 
 def test_closed_streams_are_no_error(photos, tmp_path):
