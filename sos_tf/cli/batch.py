@@ -3,7 +3,7 @@
 import functools
 import os
 import sys
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,30 +16,24 @@ from sos_tf.core.parallel import ordered_map
 from sos_tf.jobs.rows import Row, row_of
 from sos_tf.model import Model
 from sos_tf.prediction import Prediction
-from sos_tf.saving.encoding import File
-from sos_tf.saving.folder import PhotoResults, ResultFolder, own_results
+from sos_tf.saving.folder import OutputFolder, earlier_results
+from sos_tf.saving.output import Output
 
 STDIN = "-"
 _MAX_SAVERS = 8  # Each holds a photo and its outputs at full size.
 
 
 class Job(NamedTuple):
-    """One photo: its path as the user will know it, what was found, and where results go."""
+    """One photo: its path as the user will know it, what was found, and the stem of its results."""
 
     path: str
     prediction: Prediction
-    results: PhotoResults | None
-    name: Path  # Its path in an output folder.
+    stem: Output | None
     number: int  # Its place among the inputs, from 0.
-
-    def save(self, kind: str, file: File, label: str = "") -> str:
-        """Writes a picture, named by `label` if its kind has several. Returns its path."""
-        assert self.results is not None
-        return str(self.results.save(kind, label or kind, *file))
 
 
 Work = Callable[[Job], dict[str, Any] | None]
-_Task = tuple[str, str | bytes, PhotoResults | None, Path, int]  # A job, with its photo unread.
+_Task = tuple[str, str | bytes, Output | None, int]  # A job, with its photo unread.
 
 
 class _Input(NamedTuple):
@@ -62,7 +56,7 @@ class Batch:
     Args:
         paths: Photos, folders, or "-".
         output_dir: Where results go, if any are saved.
-        kinds: The kinds of result that are.
+        recipe: The digest of the command and its options, from `options.recipe`.
         overwrite: Whether they may replace any file but an input.
         also_read: Files that the job reads beside its photos, which count as inputs.
     """
@@ -71,30 +65,34 @@ class Batch:
         self,
         paths: Sequence[str],
         output_dir: Path | None,
-        kinds: Collection[str],
+        recipe: str,
         overwrite: bool,
         also_read: Iterable[str] = (),
     ) -> None:
         self.failed = self.read_any = False
-        self._inputs = list(self._walk(paths, output_dir))
+        self._inputs = list(self._walk(paths))
         self._folder = None
         if output_dir:
-            named = [x.path for x in self._inputs if x.within is None]
-            walked = [x.path for x in self._inputs if x.within is not None]
-            own = own_results(named, walked, output_dir, kinds)
+            own = earlier_results(dict(self._inputs), output_dir, recipe)
             self._inputs = [x for x in self._inputs if x.path not in own]
-            if own and not self._inputs:
-                self._fail(f"{output_dir}: no photos, only earlier results")
-            inputs = [*(x.path for x in self._inputs), *also_read]
-            self._folder = ResultFolder(output_dir, kinds, inputs, overwrite)
+            if own:
+                results = "result" if len(own) == 1 else "results"
+                complain(f"Passed over {len(own)} earlier {results} of sos-tf, such as {min(own)}")
+                self.failed |= not self._inputs
+            self._folder = OutputFolder(output_dir, recipe, [*self.photos, *also_read], overwrite)
 
-    def _walk(self, paths: Sequence[str], output_dir: Path | None) -> Iterator[_Input]:
+    @property
+    def photos(self) -> list[str]:
+        """The paths of the job's photos."""
+        return [x.path for x in self._inputs]
+
+    def _walk(self, paths: Sequence[str]) -> Iterator[_Input]:
         for text in paths:
             # Path.is_dir raises for a name that is too long or out of reach, and takes "" for ".".
             if text == STDIN or not os.path.isdir(text):  # noqa: PTH112
                 yield _Input(text, None)
                 continue
-            photos = list(walk_photos(Path(text), output_dir, self._fail))
+            photos = list(walk_photos(Path(text), on_error=self._fail))
             if not photos:
                 self._fail(f"{text}: no photos in this folder")
             yield from (_Input(str(photo), text) for photo in photos)
@@ -120,20 +118,18 @@ class Batch:
     def _task(self, source: _Input, number: int) -> _Task:
         photo = sys.stdin.buffer.read() if source.path == STDIN else source.path
         given = photo if isinstance(photo, bytes) else Path(photo)
-        results = self._folder.results_of(given, source.name) if self._folder else None
-        return source.path, photo, results, source.name, number
+        stem = self._folder.stem_of(given, source.name) if self._folder else None
+        return source.path, photo, stem, number
 
     def _finish(
         self, task: _Task, predict: Callable[[str | bytes], Prediction], work: Work
     ) -> Row | None:
-        path, photo, results, name, number = task
+        path, photo, stem, number = task
         try:
             prediction = predict(photo)
             self.read_any = True
-            job = Job(path, prediction, results, name, number)
+            job = Job(path, prediction, stem, number)
             row, added = row_of(path, prediction), work(job)
-            if results:
-                results.remove_stale(of_this_version=added is not None)
         except ImageError as error:
             return {"path": path, "error": error.cause}
         except (OSError, TakenError) as error:

@@ -3,6 +3,7 @@
 from sos_tf.cli import options
 from sos_tf.cli.terminal import complain
 from sos_tf.core.extras import native_chatter_hidden, need_extra
+from sos_tf.core.locations import DEFAULT_MODEL
 
 
 def _address(text: str) -> str:
@@ -24,6 +25,11 @@ def run(arguments: list[str]) -> int:
     )
     add("--output_dir", type=_address, required=True, help="gets rows-*.jsonl and errors-*.jsonl")
     add("--model", action="append", default=[], help="as for predict, or a .tflite file's address")
+    add(
+        "--threads",
+        type=options.positive,
+        help="cores to use (default: all, up to 8; on a cluster, 1 for each worker)",
+    )
     options.add_overwrite(parser)
     options.add_pixel_limit(parser)
     end = arguments.index("--") if "--" in arguments else len(arguments)
@@ -35,9 +41,9 @@ def run(arguments: list[str]) -> int:
         from sos_tf.inference import bulk
 
     limit, flags = chosen.max_pixels or MAX_PIXELS, arguments[end + 1 :]
-    failed = bulk.run(
-        chosen.patterns, chosen.output_dir, chosen.model, limit, flags, chosen.overwrite
-    )
+    recipe = options.recipe("bulk", chosen.model or [DEFAULT_MODEL])
+    job = chosen.patterns, chosen.output_dir, chosen.model, limit, flags
+    failed = bulk.run(*job, chosen.overwrite, chosen.threads, recipe)
     if failed:
         complain(f"Some files could not be read: see errors-*.jsonl in {chosen.output_dir}")
     print(chosen.output_dir)

@@ -27,7 +27,7 @@ def run(arguments: list[str]) -> int:
     from sos_tf.training.contact_sheet import contact_sheet
 
     sheet = contact_sheet(recipe)
-    with output.writing() as aside:
-        sheet.save(aside)
+    with output.writing() as temporary:
+        sheet.save(temporary)
     print(values.output)
     return 0

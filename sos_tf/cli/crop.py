@@ -68,26 +68,27 @@ def run(arguments: list[str]) -> int:
     chosen = _parse(arguments)
     from sos_tf.cli import rows
     from sos_tf.cli.batch import Batch, Job
-    from sos_tf.cutout.composing import cropped
     from sos_tf.images import MAX_PIXELS
-    from sos_tf.saving.encoding import as_file
+    from sos_tf.jobs.crops import Cropper
 
     shapes = {f"crop{shape.name}": shape for shape in chosen.aspect or chosen.size}
     if len(shapes) == 1:
         shapes = {"crop": shapes.popitem()[1]}
-    kinds = {label: label.replace(".", "-") for label in shapes}  # A mark's kind has no dot.
     model, limit = options.load_model(chosen), chosen.max_pixels or MAX_PIXELS
     model.require("saliency")
-    batch = Batch(chosen.paths, chosen.output_dir, kinds.values(), chosen.overwrite)
+    choices = bool(chosen.size), chosen.margin, chosen.pad  # A file's shape is in its kind.
+    recipe = options.recipe("crop", options.model_names(chosen), *choices)
+    batch = Batch(chosen.paths, chosen.output_dir, recipe, chosen.overwrite)
 
     def work(job: Job) -> dict[str, Any]:
-        photo, windows, files = job.prediction.photo, {}, {}
+        assert job.stem is not None
+        cropper = Cropper(model, job.prediction, chosen.margin, chosen.pad, limit)
+        windows, files = {}, {}
         for label, shape in shapes.items():
-            window = job.prediction.crop_box(shape.aspect, chosen.margin, pad=bool(chosen.pad))
-            assert window is not None
-            image = cropped(photo, window, shape.size, chosen.pad, limit)
+            window = cropper.window(shape.aspect)
             windows[label] = dict(zip(("xmin", "ymin", "xmax", "ymax"), window, strict=True))
-            files[label] = job.save(kinds[label], as_file(image, photo), label)
+            suffix, content = cropper.picture(window, shape.size)
+            files[label] = job.stem.labelled(label, suffix, f"crop{shape.name}").write(content)
         return {**windows, "files": files}
 
     show = rows.printer(chosen.format)

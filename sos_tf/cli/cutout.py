@@ -1,6 +1,7 @@
 """sos-tf cutout"""
 
 import argparse
+import itertools
 import os
 import sys
 from pathlib import Path
@@ -12,9 +13,20 @@ from sos_tf.core.errors import ImageError, UsageError
 if TYPE_CHECKING:
     from sos_tf.cutout.composing import Background
     from sos_tf.jobs.cutouts import Cutter
+    from sos_tf.saving.output import Output
 
 _FORMATS = ("png", "webp", "avif", "jpg", "jpeg", "gif")
 _PIPE = "-"
+
+
+def _with_trim_margin(arguments: list[str]) -> list[str]:
+    """A bare --trim takes a margin that follows it, but neither IN nor OUT."""
+
+    def is_margin(text: str) -> bool:
+        return bool(options.SHARE.fullmatch(text)) and not os.path.lexists(text)
+
+    pairs = itertools.pairwise([*arguments, ""])
+    return [x + "=0" * (x == "--trim" and not is_margin(following)) for x, following in pairs]
 
 
 def _parse(arguments: list[str]) -> argparse.Namespace:
@@ -35,8 +47,7 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
     add("--keep_metadata", action="store_true", help="keep author, copyright and dates")
     options.add_overwrite(parser)
     options.add_model_options(parser, default="glance_fine")
-    # A bare --trim must not take IN for its margin.
-    chosen = parser.parse_intermixed_args([x + "=0" * (x == "--trim") for x in arguments])
+    chosen = parser.parse_intermixed_args(_with_trim_margin(arguments))
     if chosen.each and chosen.target == _PIPE:
         parser.error("--each writes several files, so OUT cannot be -")
     if chosen.target == _PIPE and sys.stdout.isatty():
@@ -78,20 +89,32 @@ def _cutter(chosen: argparse.Namespace, background: "Background") -> "Cutter":
     return Cutter(model, background, chosen.trim, chosen.each, suffix, chosen.keep_metadata)
 
 
+def _recipe(chosen: argparse.Namespace, background: "Background") -> str:
+    """A colour is the same however it is spelt, and a picture wherever it lies."""
+    from sos_tf.cutout.composing import colour_of
+    from sos_tf.saving.origin import photo_origin
+
+    given = chosen.background or "transparent"
+    behind = sorted(photo_origin(Path(background.path)).photos) if background.path else given
+    choices = colour_of(given) or behind, chosen.trim
+    return options.recipe("cutout", options.model_names(chosen), *choices)
+
+
 def _to_folder(chosen: argparse.Namespace, background: "Background") -> int:
     from sos_tf.cli.batch import Batch, Job
     from sos_tf.cli.rows import say_path
+    from sos_tf.saving.output import write_numbered
 
     cutter = _cutter(chosen, background)
-    # As kinds of their own, a photo's cut-outs in other formats are not stale.
-    kind = "cutouts" if chosen.each else "cutout"
-    kind += f"-{chosen.format}" * (chosen.format not in (None, "png"))
     folder, also_read = options.path(chosen.target), filter(None, [background.path])
-    batch = Batch([chosen.source], folder, [kind], chosen.overwrite, also_read)
+    batch = Batch([chosen.source], folder, _recipe(chosen, background), chosen.overwrite, also_read)
 
     def work(job: Job) -> dict[str, Any]:
-        files = enumerate(cutter.files(job.prediction), 1)
-        return {"saved": [job.save(kind, x, f"cutout{n if chosen.each else ''}") for n, x in files]}
+        assert job.stem is not None
+        files = cutter.files(job.prediction)
+        if chosen.each:
+            return {"saved": write_numbered(job.stem, "cutout", files)}
+        return {"saved": [job.stem.labelled("cutout", files[0].suffix).write(files[0].content)]}
 
     for row in batch.run(cutter.model, work):
         for path in row.get("saved", ()):
@@ -99,25 +122,38 @@ def _to_folder(chosen: argparse.Namespace, background: "Background") -> int:
     return int(batch.failed)
 
 
+def _named_outputs(
+    chosen: argparse.Namespace, photo: Path | bytes, background: "Background"
+) -> list["Output"]:
+    """OUT, or with --each STEM_1, STEM_2 and so on. The first is checked before any work."""
+    from sos_tf.core.files import file_id
+    from sos_tf.core.outputs import MAX_BOXES
+    from sos_tf.saving.origin import photo_origin
+    from sos_tf.saving.output import Output
+
+    target, origin = options.path(chosen.target), photo_origin(photo, _recipe(chosen, background))
+    numbered = [target.with_stem(f"{target.stem}_{n + 1}") for n in range(MAX_BOXES)]
+    paths, kind = (numbered, "cutouts") if chosen.each else ([target], "cutout")
+    inputs = {file_id(x) for x in (photo, background.path) if isinstance(x, str | Path)} - {None}
+    first, *rest = (Output(path, origin, chosen.overwrite, kind, inputs) for path in paths)
+    return [first.claimed(), *rest]
+
+
 def _to_file_or_pipe(chosen: argparse.Namespace, background: "Background") -> int:
     from sos_tf.cli.rows import say_path
-    from sos_tf.saving.single import NamedResult
+    from sos_tf.saving.output import write_all
 
     photo = sys.stdin.buffer.read() if chosen.source == _PIPE else options.path(chosen.source)
-    result = None
-    if chosen.target != _PIPE:
-        inputs = [Path(x) for x in (photo, background.path) if isinstance(x, str | Path)]
-        target = options.path(chosen.target)
-        result = NamedResult(target, photo, inputs, chosen.each, chosen.overwrite)
+    outputs = [] if chosen.target == _PIPE else _named_outputs(chosen, photo, background)
     cutter = _cutter(chosen, background)
     try:
         contents = [file.content for file in cutter.files(cutter.model.predict(photo))]
     except ImageError as error:
         raise ImageError(error.cause, chosen.source) from error
-    if result is None:
+    if not outputs:
         sys.stdout.buffer.write(contents[0])
-    for path in result.save(contents) if result else ():
-        say_path(str(path), null=False)
+    for path in write_all(outputs, contents):
+        say_path(path, null=False)
     return 0
 
 

@@ -1,21 +1,24 @@
 """Options that several commands share."""
 
 import argparse
+import json
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import sos_tf
 from sos_tf.cli import COMMANDS
 from sos_tf.core.errors import UsageError
-from sos_tf.core.files import expanded
+from sos_tf.core.files import expanded, real
 from sos_tf.core.locations import DEFAULT_MODEL, bundled_models
 
 if TYPE_CHECKING:
     from sos_tf.model import Model
 
 _MAX_NUMBER = 10**12  # Beyond any real need, and within what native code takes.
-OVERWRITE_HELP = "replace any file in the way, not only an earlier result for the same input"
+SHARE = re.compile(r"(\d{1,9}\.?\d*|\.\d+) ?(%?)")
+OVERWRITE_HELP = "replace any file in the way, not only this same call's earlier result"
 
 
 def parser_for(command: str) -> argparse.ArgumentParser:
@@ -57,9 +60,14 @@ def size(text: str) -> tuple[int, int]:
 
 
 def share(text: str) -> float:
-    """A share from 0 up, as a number or a percentage."""
-    if not (match := re.fullmatch(r"(\d{1,9}\.?\d*|\.\d+)(%?)", text)):
+    """A percentage, or a number below 1. A bare 10 could be meant as either, or as pixels."""
+    if not (match := SHARE.fullmatch(text)):
         raise argparse.ArgumentTypeError(f"{text!r} is not like 0.1 or 10%")
+    if not match[2] and (number := float(match[1])) >= 1:
+        raise argparse.ArgumentTypeError(
+            f"{text!r} needs a percent sign: write {number:g}%, or {100 * number:g}% for "
+            f"{number:g} times the size"
+        )
     return float(match[1]) / (100 if match[2] else 1)
 
 
@@ -102,8 +110,21 @@ def add_model_options(parser: argparse.ArgumentParser, default: str = DEFAULT_MO
 def load_model(options: argparse.Namespace) -> "Model":
     """The model that the options name."""
     given = {name: getattr(options, name) for name in ("threads", "max_pixels", "timeout")}
-    names = options.model or [options.default_model]
+    names = model_names(options)
     return sos_tf.load(*names, **{name: x for name, x in given.items() if x is not None})
+
+
+def recipe(command: str, models: Sequence[str], *choices: object) -> str:
+    """The digest of a command, its models and the other options that shape its results."""
+    from sos_tf.saving.origin import digest
+
+    named = (real(x) if isinstance(x, Path) else x for x in map(model_input, models))
+    return digest(command, *named, json.dumps(choices))
+
+
+def model_names(options: argparse.Namespace) -> list[str]:
+    """The models that the options name, or the command's default."""
+    return list(options.model or [options.default_model])
 
 
 def model_input(name: str) -> str | Path:

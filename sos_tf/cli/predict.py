@@ -61,10 +61,6 @@ def run(arguments: list[str]) -> int:
     from sos_tf.jobs.pages import saved_report
     from sos_tf.saving.output import claim
 
-    page = None
-    if chosen.report:
-        inputs = ([Path(path)] for path in chosen.paths)
-        page = claim(chosen.report, *inputs, overwrite=chosen.overwrite)
     model = options.load_model(chosen)
     drawn = [kind for kind in chosen.save if kind in pictures.KINDS]
     labels = [kind for kind in chosen.save if kind in yolo.KINDS]
@@ -73,7 +69,17 @@ def run(arguments: list[str]) -> int:
         model.require(output)
     if chosen.format == "coco" and "proposals" not in model.outputs:
         model.require("scores")  # A map alone has no place in it.
-    batch = Batch(chosen.paths, chosen.output_dir, chosen.save, chosen.overwrite)
+    models, page = options.model_names(chosen), None
+    recipe = options.recipe("predict", models)
+    batch = Batch(chosen.paths, chosen.output_dir, recipe, chosen.overwrite)
+    if chosen.report:
+        page = claim(
+            chosen.report,
+            *([Path(path)] for path in chosen.paths),
+            overwrite=chosen.overwrite,
+            photos=batch.photos,
+            recipe=options.recipe("report", models, sorted(chosen.count or ())),
+        )
     if labels:
         yolo.describe(chosen.output_dir, chosen.overwrite)
 
@@ -81,10 +87,10 @@ def run(arguments: list[str]) -> int:
         if chosen.count and job.prediction.count not in chosen.count:
             return None
         added: dict[str, Any] = {}
-        if job.results:
-            added["files"] = pictures.save(job.prediction, drawn, job.results)
-            for x in labels:
-                added["files"][x] = yolo.save(job.prediction, x, job.results, job.name, job.number)
+        if job.stem:
+            added["files"] = pictures.save(job.prediction, drawn, job.stem)
+            place = job.stem, chosen.output_dir, job.number
+            added["files"] |= {x: yolo.save(job.prediction, x, *place) for x in labels}
         if chosen.format == "coco":
             added["polygons"] = polygons.object_polygons(job.prediction)
         return added | {"card": report.prediction_card(job.path, job.prediction) if page else None}

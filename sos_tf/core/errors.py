@@ -10,7 +10,7 @@ class UsageError(SosError, ValueError):
 
 
 class TakenError(UsageError):
-    """An output would replace a file that is not our own earlier result for the same input."""
+    """An output would replace a file that is not our own result of the same input and command."""
 
 
 class ImageError(SosError, ValueError):

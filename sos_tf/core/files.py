@@ -1,7 +1,8 @@
-"""Finding photos on disk, and writing files whole or not at all."""
+"""Finding photos on disk, and writing files atomically."""
 
 import collections
 import contextlib
+import functools
 import logging
 import os
 import stat
@@ -56,6 +57,15 @@ def expanded(text: str) -> Path:
 def real(path: Path) -> Path:
     """Like `Path.resolve`, which before Python 3.13 raises at a link that points at itself."""
     return Path(os.path.realpath(path))
+
+
+def file_id(path: str | Path) -> tuple[int, int] | None:
+    """Equal for all the names of one file, and None if there is none."""
+    try:
+        status = Path(path).stat()
+    except (OSError, ValueError):
+        return None
+    return status.st_dev, status.st_ino
 
 
 def _raise(error: OSError) -> None:
@@ -124,9 +134,22 @@ def check_writable(folder: Path) -> None:
         raise UsageError(f"{nearest} cannot be written to.")
 
 
-def aside_prefix(name: str) -> str:
+def temporary_prefix(name: str) -> str:
     """How the hidden names under which a file is written begin. A kill can leave one behind."""
     return f".{zlib.crc32(os.fsencode(name)):08x}.partial-"
+
+
+@functools.cache
+def _leftovers(folder: Path) -> list[Path]:
+    """A folder is listed once, as a batch may write a great many files to it."""
+    return list(folder.glob(".*.partial-*"))
+
+
+def remove_leftovers(path: Path) -> None:
+    """Removes the temporary files of killed attempts to write `path`."""
+    for leftover in _leftovers(path.parent.absolute()):
+        if leftover.name.startswith(temporary_prefix(path.name)):
+            leftover.unlink(missing_ok=True)
 
 
 @contextlib.contextmanager
@@ -134,15 +157,15 @@ def replacing(path: Path) -> Iterator[Path]:
     """Yields a hidden name to write to, which becomes `path` if the block ends well."""
     path.parent.mkdir(parents=True, exist_ok=True)
     suffixes = "".join(path.suffixes[-2:])[-20:]  # Some writers go by them.
-    aside = path.with_name(f"{aside_prefix(path.name)}{uuid.uuid4().hex}{suffixes}")
+    temporary = path.with_name(f"{temporary_prefix(path.name)}{uuid.uuid4().hex}{suffixes}")
     try:
-        yield aside
-        aside.replace(path)
+        yield temporary
+        temporary.replace(path)
     finally:
-        aside.unlink(missing_ok=True)
+        temporary.unlink(missing_ok=True)
 
 
 def write_whole(path: Path, content: bytes) -> None:
     """Writes a file so that no reader ever sees a part of it."""
-    with replacing(path) as aside:
-        aside.write_bytes(content)
+    with replacing(path) as temporary:
+        temporary.write_bytes(content)

@@ -16,6 +16,6 @@ def saved_report(output: Output, title: str) -> Iterator[Callable[[Card], None]]
     with tempfile.TemporaryFile("w+", dir=output.path.parent) as cards:
         yield lambda card: print(json.dumps(card), file=cards)
         cards.seek(0)
-        with output.writing() as aside, report(aside, title) as add:
+        with output.writing() as temporary, report(temporary, title) as add:
             for line in cards:
                 add(json.loads(line))

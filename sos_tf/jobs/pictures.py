@@ -12,7 +12,7 @@ from sos_tf.core.restoring import restored
 from sos_tf.images import Size, fit_within
 from sos_tf.prediction import Prediction
 from sos_tf.saving.encoding import as_file
-from sos_tf.saving.folder import PhotoResults
+from sos_tf.saving.output import Output, write_numbered
 
 _TINT = 120  # Of 255.
 
@@ -68,13 +68,15 @@ KINDS: dict[str, tuple[Callable[[Prediction], list[Image.Image]], str]] = {
 }
 
 
-def save(prediction: Prediction, kinds: Iterable[str], results: PhotoResults) -> dict[str, Any]:
+def save(prediction: Prediction, kinds: Iterable[str], stem: Output) -> dict[str, Any]:
     """Each kind's path: a list for crops, and None for the cut-out of a photo with no subject."""
     paths: dict[str, Any] = {}
     for kind in kinds:
         files = (as_file(image, prediction.photo) for image in KINDS[kind][0](prediction))
         if kind == "crops":
-            paths[kind] = [str(results.save(kind, f"crop{n}", *x)) for n, x in enumerate(files, 1)]
+            paths[kind] = write_numbered(stem, "crop", list(files))
         else:
-            paths[kind] = next((str(results.save(kind, kind, *file)) for file in files), None)
+            paths[kind] = next(
+                (stem.labelled(kind, x.suffix).write(x.content) for x in files), None
+            )
     return paths

@@ -48,7 +48,7 @@ def report(path: Path, title: str) -> Iterator[Callable[[Card], None]]:
     page = (importlib.resources.files("sos_tf.jobs") / "report.html").read_text("utf-8")
     before, after = page.split("/*DATA*/")
     folder = real(path.parent)
-    with replacing(path) as aside, aside.open("w", encoding="utf-8") as file:
+    with replacing(path) as temporary, temporary.open("w", encoding="utf-8") as file:
 
         def write(value: object, lead: str = ",\n") -> None:
             file.write(lead + json.dumps(value).replace("<", "\\u003c"))  # No text can end the tag.

@@ -1,19 +1,19 @@
 """Predictions as a YOLO data set: data.yaml, images/SPLIT/ and labels/SPLIT/."""
 
+import dataclasses
 import hashlib
 from pathlib import Path
 
 import numpy as np
 
 from sos_tf.core.errors import TakenError
-from sos_tf.core.files import write_whole
+from sos_tf.core.files import real, write_whole
 from sos_tf.jobs.polygons import object_polygons
 from sos_tf.jobs.rows import CATEGORY
 from sos_tf.labels.yolo import writing
 from sos_tf.labels.yolo.writing import LABELS, PHOTOS, SPLITS
 from sos_tf.prediction import Prediction
 from sos_tf.saving.encoding import File, as_file
-from sos_tf.saving.folder import PhotoResults
 from sos_tf.saving.marks import read_mark
 from sos_tf.saving.output import Output, claim
 
@@ -35,20 +35,22 @@ def label_text(prediction: Prediction, kind: str) -> str:
     return writing.box_lines(boxes / np.tile(prediction.photo.size, 2))
 
 
-def save(prediction: Prediction, kind: str, results: PhotoResults, name: Path, number: int) -> str:
-    """Writes a photo's label file and its copy, and returns the label file's path.
+def save(prediction: Prediction, kind: str, stem: Output, folder: Path, number: int) -> str:
+    """Writes a photo's label file and its copy into `folder`, and returns the label file's path.
 
-    `name` is the photo's path within its input folder, and `number` its place in the job. A label
-    file has no room for a mark, so the copy's mark holds its digest.
+    `number` is the photo's place in the job. A label file has no room for a mark, so the copy's
+    mark holds its digest.
     """
     text, copy = label_text(prediction, kind).encode(), None
-    split = _split(name, results, number)
-    label = results.path_in(f"{LABELS}/{split}", ".txt")
-    if not results.lies_in(f"{PHOTOS}/{split}"):
+    photo, name = Path(prediction.path or ""), stem.path.relative_to(folder)
+    name = _split(photo, folder, name, number) / name
+    label, image = folder / LABELS / f"{name}.txt", folder / PHOTOS / name
+    if not _lies_at(photo, image):
         suffix, content = _upright_copy(prediction)
-        copy = results.output(results.path_in(f"{PHOTOS}/{split}", suffix), _kind(text))
+        note = {"labels": _digest(text)}
+        copy = dataclasses.replace(stem, path=Path(f"{image}{suffix}"), kind=kind, note=note)
         copy.check()
-    if (earlier := _content(label)) not in (None, text) and not results.overwrite:
+    if (earlier := _content(label)) not in (None, text) and not stem.overwrite:
         _check_unchanged(label, earlier or b"", copy)
     write_whole(label, text)
     if copy:
@@ -56,19 +58,24 @@ def save(prediction: Prediction, kind: str, results: PhotoResults, name: Path, n
     return str(label)
 
 
-def _split(name: Path, results: PhotoResults, number: int) -> str:
+def _split(photo: Path, folder: Path, name: Path, number: int) -> str:
     """The split's folder, or "" if the photo's name begins with one. No photo changes split."""
     if len(name.parts) > 1 and name.parts[0] in SPLITS:
         return ""
     for split in SPLITS:
-        has_label = results.path_in(f"{LABELS}/{split}", ".txt").exists()
-        if has_label or results.lies_in(f"{PHOTOS}/{split}"):
+        has_label = (folder / LABELS / split / f"{name}.txt").exists()
+        if has_label or _lies_at(photo, folder / PHOTOS / split / name):
             return split
     return writing.split_of(number)
 
 
+def _lies_at(photo: Path, stem: Path) -> bool:
+    return real(Path(f"{stem}{photo.suffix}")) == real(photo)
+
+
 def _check_unchanged(label: Path, content: bytes, copy: Output | None) -> None:
-    if not (copy and (mark := read_mark(copy.path)) and mark.kind == _kind(content)):
+    mark = read_mark(copy.path) if copy else None  # Version 1 held the digest in its kind.
+    if not mark or mark.note.get("labels", mark.kind.removeprefix("yolo-")) != _digest(content):
         raise TakenError(f"{label} holds other labels. Write elsewhere, or pass --overwrite.")
 
 
@@ -78,8 +85,8 @@ def _upright_copy(prediction: Prediction) -> File:
     return File(".jpg", jpeg) if (jpeg := photo.plain_jpeg) else as_file(photo.rgb(), photo)
 
 
-def _kind(label: bytes) -> str:
-    return f"yolo-{hashlib.sha256(label).hexdigest()[:16]}"
+def _digest(label: bytes) -> str:
+    return hashlib.sha256(label).hexdigest()[:16]
 
 
 def _content(path: Path) -> bytes | None:

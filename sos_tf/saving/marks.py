@@ -1,25 +1,29 @@
 """The mark at the end of a result, which says what it was made from and whether it has changed.
 
-It lies in the file itself, so the two appear in one rename and move together. It holds digests
-only: no path can be read from it.
+It lies in the file itself, so the two appear in one rename and move together.
 """
 
-import dataclasses
+import contextlib
 import hashlib
+import json
 import os
 import re
 import struct
 import zlib
-from collections.abc import Callable
+from base64 import b64decode, b64encode
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
-Origin = frozenset[str]  # Keys of a result's inputs. Origins that share a key are the same input.
+from sos_tf.saving.origin import Origin, digest
 
-_LEAD = "sos-tf result 1"  # The number is the format's version. Any other is no mark to us.
-_MARK = re.compile(_LEAD.encode() + rb" kind=([\w-]*) from=([0-9a-f,]*) sum=([0-9a-f]{16})")
-_MAX_KEYS = 8
-_TAIL = 400  # Bytes within which a mark lies.
+# Version 1 ends after "from", which holds names and photos alike. A later one is no mark to us.
+_MARK = re.compile(
+    rb"sos-tf result ([12]) kind=([\w.-]*) from=([0-9a-f,]*)"
+    rb"(?: photos=([0-9a-f,]*) recipe=(\w*) note=([\w+/=]*))? sum=([0-9a-f]{16})"
+)
+MAX_DIGESTS = 8
+_TAIL = 16000  # Bytes within which a mark lies.
 _BLOCK = 1 << 20
 
 
@@ -30,6 +34,12 @@ def _png_chunk(name: bytes, content: bytes) -> bytes:
 
 def _riff_chunk(content: bytes) -> bytes:
     return b"soTF" + struct.pack("<I", len(content)) + content + bytes(len(content) % 2)
+
+
+def _gif_comment(content: bytes) -> bytes:
+    """The short block comes first, so that only bytes of 255 interrupt the text."""
+    blocks = [content[max(end - 255, 0) : end] for end in range(len(content), 0, -255)]
+    return b"!\xfe" + b"".join(bytes([len(x)]) + x for x in reversed(blocks)) + b"\0"
 
 
 class _Ending(NamedTuple):
@@ -49,7 +59,7 @@ _ENDINGS = {
     ".jpeg": _JPEG,
     ".webp": _Ending(b"", _riff_chunk, is_riff=True),
     ".avif": _Ending(b"", lambda mark: struct.pack(">I", len(mark) + 8) + b"free" + mark),
-    ".gif": _Ending(b";", lambda mark: b"!\xfe" + bytes([len(mark)]) + mark + b"\0;"),  # A comment.
+    ".gif": _Ending(b";", lambda mark: _gif_comment(mark) + b";"),
     ".html": _HTML,
     ".htm": _HTML,
     ".json": _Ending(b"}", lambda mark: b', "mark": "' + mark + b'"}'),
@@ -60,22 +70,14 @@ _ENDINGS = {
 }
 
 
-@dataclasses.dataclass(frozen=True)
-class Mark:
-    """`checksum` covers the file's name and content, so a renamed copy is the user's own."""
+class Mark(NamedTuple):
+    """`text` ends in a checksum of the file's name and content, so a renamed copy is the user's."""
 
+    version: int
     kind: str
     origin: Origin
-    checksum: str
-
-    def __bytes__(self) -> bytes:
-        keys = ",".join(sorted(self.origin)[:_MAX_KEYS])
-        return f"{_LEAD} kind={self.kind} from={keys} sum={self.checksum}".encode()
-
-
-def key(*parts: str | os.PathLike[str]) -> str:
-    """A short digest that stands for one input."""
-    return hashlib.sha256(b"\0".join(map(os.fsencode, parts))).hexdigest()[:16]
+    note: Mapping[str, Any]
+    text: bytes
 
 
 def can_mark(path: Path) -> bool:
@@ -83,48 +85,53 @@ def can_mark(path: Path) -> bool:
     return path.suffix.lower() in _ENDINGS
 
 
-def add_mark(aside: Path, path: Path, kind: str, origin: Origin) -> None:
-    """Marks the finished file `aside`, which is about to become `path`."""
+def add_mark(temporary: Path, path: Path, kind: str, origin: Origin, note: object) -> None:
+    """Marks the finished file `temporary`, which is about to become `path`."""
     ending = _ENDINGS[path.suffix.lower()]
-    with aside.open("r+b") as file:
+    names, photos = (",".join(sorted(x)[:MAX_DIGESTS]) for x in (origin.names, origin.photos))
+    packed = b64encode(json.dumps(note).encode()).decode() if note else ""
+    lead = f"sos-tf result 2 kind={kind} from={names} photos={photos} recipe={origin.recipe}"
+    lead += f" note={packed} sum="
+    with temporary.open("r+b") as file:
         length = file.seek(-len(ending.plain), os.SEEK_END)
-        assert file.read() == ending.plain
+        added = len(ending.marked((lead + digest()).encode()))
+        assert file.read() == ending.plain and added <= _TAIL
         if ending.is_riff:
-            added = len(ending.marked(bytes(Mark(kind, origin, key()))))
             file.seek(4)
             file.write(struct.pack("<I", length + added - 8))
-        mark = Mark(kind, origin, _checksum(file, length, path.name))
-        file.write(ending.marked(bytes(mark)))
+        file.write(ending.marked((lead + _checksum(file, length, path.name)).encode()))
 
 
 def read_mark(path: Path) -> Mark | None:
     """The mark of a file, which may have been changed since."""
-    try:
-        if not (can_mark(path) and path.is_file()):
-            return None
-        with path.open("rb") as file:
-            file.seek(max(0, file.seek(0, os.SEEK_END) - _TAIL))
-            match = _MARK.search(file.read())
-    except OSError:
-        return None
-    if not match:
-        return None
-    kind, keys, checksum = map(bytes.decode, match.groups())
-    return Mark(kind, frozenset(keys.split(",")), checksum)
+    with contextlib.suppress(OSError, ValueError):
+        if can_mark(path) and path.is_file():
+            with path.open("rb") as file:
+                file.seek(max(0, file.seek(0, os.SEEK_END) - _TAIL))
+                *_, match = _MARK.finditer(file.read().replace(b"\xff", b""))
+            version, kind, names, photos, recipe, note, _ = map(bytes.decode, match.groups(b""))
+            if version == "1" and not path.suffix.lower().startswith(".htm"):
+                photos = names
+            named, shown = (frozenset(x.split(",")) - {""} for x in (names, photos))
+            origin = Origin(named, shown, recipe)
+            return Mark(int(version), kind, origin, json.loads(b64decode(note) or "{}"), match[0])
+    return None
 
 
 def is_unchanged(path: Path, mark: Mark) -> bool:
     """Whether a file is, byte for byte, as it was when it got `mark`."""
-    ending = _ENDINGS[path.suffix.lower()].marked(bytes(mark))
+    ending = _ENDINGS[path.suffix.lower()].marked(mark.text)
     with path.open("rb") as file:
         length = file.seek(0, os.SEEK_END) - len(ending)
-        return _checksum(file, length, path.name) == mark.checksum and file.read() == ending
+        return (
+            _checksum(file, length, path.name) == mark.text[-16:].decode() and file.read() == ending
+        )
 
 
 def _checksum(file: BinaryIO, length: int, name: str) -> str:
     """Of `name` and the first `length` bytes, after which the file is left."""
-    digest = hashlib.sha256(os.fsencode(name))
+    total = hashlib.sha256(os.fsencode(name))
     file.seek(0)
     for start in range(0, length, _BLOCK):
-        digest.update(file.read(min(_BLOCK, length - start)))
-    return digest.hexdigest()[:16]
+        total.update(file.read(min(_BLOCK, length - start)))
+    return total.hexdigest()[:16]

@@ -3,95 +3,140 @@
 import contextlib
 import dataclasses
 import filecmp
+import itertools
+import logging
 import os
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Any
+
+from PIL import Image, ImageChops, ImageStat
 
 from sos_tf.core.errors import TakenError, UsageError
-from sos_tf.core.files import aside_prefix, check_writable, real, replacing
-from sos_tf.saving.marks import Origin, add_mark, can_mark, is_unchanged, key, read_mark
+from sos_tf.core.files import check_writable, file_id, remove_leftovers, replacing
+from sos_tf.core.outputs import MAX_BOXES
+from sos_tf.saving.marks import add_mark, can_mark, is_unchanged, read_mark
+from sos_tf.saving.origin import Input, Origin, job_origin
 
-Input = Sequence[str | Path]  # What names one input, as in ("search", folder, query).
+_log = logging.getLogger(__name__)
 
 
 @dataclasses.dataclass(frozen=True)
 class Output:
-    """It replaces only an unchanged result of the same origin, or with `overwrite` any file."""
+    """It replaces only our unchanged result of the same origin and kind.
+
+    Attributes:
+        overwrite: Whether it replaces any other file too, but for `inputs`.
+        inputs: The `file_id` of each file that the job reads.
+        note: Up to 10 KB of JSON, which `read_mark(path).note` gives back.
+    """
 
     path: Path
     origin: Origin
     overwrite: bool = False
     kind: str = ""
+    inputs: Collection[object] = ()
+    note: Mapping[str, Any] | None = None
 
-    def obstacle(self) -> str | None:
-        """Why the file that is there now is not ours to replace, if so."""
+    def labelled(self, label: str, suffix: str, kind: str = "") -> "Output":
+        """PATH_LABEL.SUFFIX, or if that is an input PATH_LABEL-2.SUFFIX. A label has no "_"."""
+        paths = (f"{self.path}_{label}{f'-{n}' * (n > 1)}{suffix}" for n in itertools.count(1))
+        path = next(Path(x) for x in paths if file_id(x) not in self.inputs)
+        return dataclasses.replace(self, path=path, kind=kind or label)
+
+    def obstacle(self, new: Path | None = None) -> str | None:
+        """Why the file that is there is not ours to replace, by the file `new` if that is made."""
         if not os.path.lexists(self.path) or (self.path.is_file() and not self.path.stat().st_size):
+            return None
+        if new and self.path.is_file() and filecmp.cmp(new, self.path, shallow=False):
             return None
         if (mark := read_mark(self.path)) is None:
             return "exists, and is not marked as a result of sos-tf"
-        if mark.origin.isdisjoint(self.origin):
+        if not self.origin.shares_input(mark.origin):
             return "is the result of another input"
-        return None if is_unchanged(self.path, mark) else "was changed after sos-tf wrote it"
+        if not is_unchanged(self.path, mark):
+            return "was changed after sos-tf wrote it"
+        if mark.version > 1:
+            same = (mark.origin.recipe, mark.kind) == (self.origin.recipe, self.kind)
+        else:  # Version 1 recorded no options, so a crop or cut-out must show that it had these.
+            styled = self.origin.photos and re.match(r"crop(?!s)|cutout", self.kind)
+            same = not (new and styled) or _look_alike(new, self.path)
+        return None if same else "was made by another command, or with other options"
 
-    def check(self) -> None:
+    def check(self, new: Path | None = None) -> None:
         """Raises a TakenError if writing would lose something."""
-        if not self.overwrite and (obstacle := self.obstacle()):
+        if file_id(self.path) in self.inputs:
+            raise TakenError(f"{self.path} is an input, which is never replaced. Write elsewhere.")
+        if not self.overwrite and (obstacle := self.obstacle(new)):
             raise TakenError(f"{self.path} {obstacle}. Write elsewhere, or pass --overwrite.")
+
+    def claimed(self) -> "Output":
+        """Itself, checked before any work is done for it. Raises a UsageError if that is futile."""
+        check_writable(self.path.parent)
+        if self.path.is_dir():
+            raise UsageError(f"{self.path} is a folder.")
+        if can_mark(self.path):  # Others may yet turn out to have the very bytes that are there.
+            self.check()
+        return self
 
     @contextlib.contextmanager
     def writing(self) -> Iterator[Path]:
-        """Yields a hidden name to write to, which is marked and put in place if all ends well."""
-        with replacing(self.path) as aside:
-            yield aside
-            same = self.path.is_file() and filecmp.cmp(aside, self.path, shallow=False)
+        """Yields a temporary file's name. If all ends well, it is marked and put in place."""
+        remove_leftovers(self.path)
+        with replacing(self.path) as temporary:
+            yield temporary
+            self.check(temporary)
             if can_mark(self.path):
-                add_mark(aside, self.path, self.kind, self.origin)
-            if not same:
-                self.check()
+                add_mark(temporary, self.path, self.kind, self.origin, self.note)
 
-    def write(self, content: bytes) -> None:
-        """Writes the file whole."""
-        with self.writing() as aside:
-            aside.write_bytes(content)
+    def write(self, content: bytes) -> str:
+        """Writes the file atomically, and returns its path."""
+        with self.writing() as temporary:
+            temporary.write_bytes(content)
+        return str(self.path)
 
     def withdraw(self) -> None:
-        """Removes an earlier result that this run has no successor to, and never anything else."""
-        if read_mark(self.path) and not self.obstacle():
+        """Removes a surplus result of the very same call. Any other file stays, and is named."""
+        mark, is_input = read_mark(self.path), file_id(self.path) in self.inputs
+        if mark and mark.version > 1 and not (is_input or self.obstacle()):
             self.path.unlink(missing_ok=True)
+        elif mark:
+            _log.warning("Kept %r, which is not a result of this call", str(self.path))
 
 
-def claim(path: Path, *inputs: Input, overwrite: bool = False) -> Output:
-    """The output at `path`, checked before any work is done for it.
+def claim(
+    path: Path,
+    *inputs: Input,
+    overwrite: bool = False,
+    photos: Iterable[str] = (),
+    recipe: str = "",
+) -> Output:
+    """A job's claimed output. An earlier one must share some `photos`, or else one of `inputs`."""
+    return Output(path, job_origin(inputs, path.parent, photos, recipe), overwrite).claimed()
 
-    An earlier result counts as the same if it shares one of `inputs`. A `Path` in an input is the
-    same however it is spelt, and also after it has moved together with the result.
 
-    Raises:
-        UsageError: It cannot be written, or would replace what it may not.
-    """
-    return claim_for(path, origin_of(inputs, path.parent), overwrite)
-
-
-def claim_for(path: Path, origin: Origin, overwrite: bool) -> Output:
-    """`claim`, for an origin that is already known."""
-    check_writable(path.parent)
-    if path.is_dir():
-        raise UsageError(f"{path} is a folder.")
-    output = Output(path, origin, overwrite)
-    if can_mark(path):  # Others may yet turn out to have the very bytes that are there.
+def write_all(outputs: Sequence[Output], contents: Sequence[bytes]) -> list[str]:
+    """Writes all or, if a file is in the way, none. Outputs beyond `contents` are surplus."""
+    for output in outputs[: len(contents)]:
         output.check()
-    for leftover in path.parent.glob(f"{aside_prefix(path.name)}*"):
-        leftover.unlink(missing_ok=True)
-    return output
+    paths = list(map(Output.write, outputs, contents))
+    for output in outputs[len(contents) :]:
+        output.withdraw()
+    return paths
 
 
-def origin_of(inputs: Sequence[Input], folder: Path) -> Origin:
-    """Two keys for each input: with its paths in full, and with them as seen from `folder`."""
-    home = real(folder)
+def write_numbered(stem: Output, label: str, pictures: Sequence[tuple[str, bytes]]) -> list[str]:
+    """Writes pictures, each a suffix and bytes, as STEM_LABEL1, STEM_LABEL2 and so on."""
+    suffixes = [suffix for suffix, _ in pictures]
+    surplus = itertools.product(range(len(pictures), MAX_BOXES), set(suffixes or (".jpg", ".png")))
+    names = (*enumerate(suffixes), *surplus)
+    outputs = [stem.labelled(f"{label}{n + 1}", suffix, f"{label}s") for n, suffix in names]
+    return write_all(outputs, [content for _, content in pictures])
 
-    def near(part: str | Path) -> str | Path:
-        same_drive = isinstance(part, Path) and part.anchor == home.anchor
-        return os.path.relpath(part, home) if same_drive else part
 
-    full = [[real(x) if isinstance(x, Path) else x for x in i] for i in inputs]
-    return frozenset(key(*spelt) for parts in full for spelt in (parts, map(near, parts)))
+def _look_alike(first: Path, second: Path) -> bool:
+    """Whether two pictures differ by no more than two versions of a model would make them."""
+    with Image.open(first) as a, Image.open(second) as b:
+        small = (x.convert("RGBA").convert("RGBa").resize((32, 32)) for x in (a, b))
+        return a.size == b.size and max(ImageStat.Stat(ImageChops.difference(*small)).mean) < 4

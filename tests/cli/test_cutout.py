@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image, ImageSequence
+from PIL import Image, ImageDraw, ImageSequence
 from PIL.ExifTags import GPS, IFD, Base
 
 import sos_tf
@@ -83,7 +83,7 @@ def test_no_blank_picture_is_written(cutout, cli):
     assert (status, json.loads(out)["files"], names()) == (0, {"cutout": None}, ["a.jpg"])
 
 
-def test_each_object_gets_a_file_and_stale_ones_go(cli):
+def test_each_object_gets_a_file(cli):
     shutil.copy(JAGUARS, "a.jpg")
     arguments = ["cutout", "--model=glance", "--each", "a.jpg"]
     assert cli(*arguments, "b.png")[:2] == (0, "b_1.png\nb_2.png\n")
@@ -91,9 +91,42 @@ def test_each_object_gets_a_file_and_stale_ones_go(cli):
     assert first.any() and second.any() and not (first & second).any()
     cli(*arguments, "out/")
     assert names("out") == ["a_cutout1.png", "a_cutout2.png"]
+    assert cli(*arguments, "b.png")[0] == cli(*arguments, "out/")[0] == 0
+    before = names()
     SMALL.save("a.jpg")
-    cli(*arguments, "b.png"), cli(*arguments, "out/")
-    assert names() == ["a.jpg", "b_1.png", "out/a_cutout1.png"]
+    assert (cli(*arguments, "b.png")[0], cli(*arguments, "out/")[0], names()) == (2, 1, before)
+
+
+@pytest.mark.parametrize("call", ["--trim 10% a.jpg b.png", "a.jpg b.png --trim 0.1"])
+def test_a_margin_may_follow_trim(cutout, call):
+    assert cutout(*call.split())[0] == cutout("a.jpg", "c.png", "--trim=10%")[0] == 0
+    assert difference(Image.open("b.png"), Image.open("c.png")) == 0
+
+
+@pytest.mark.parametrize(
+    "call", ["cutout a.jpg b.png --trim=10", "crop a.jpg --aspect=1 --output_dir=o --margin 10"]
+)
+def test_a_bare_ten_is_not_taken_for_ten_times(cli, call):
+    status, _, error = cli(*call.split())
+    assert (status, "write 10%" in error, names()) == (2, True, ["a.jpg"])
+
+
+@pytest.mark.parametrize("suffix", [".gif", ".webp", ".png"])
+def test_a_crop_of_an_animation_is_one_and_holds_the_subject_throughout(cli, suffix):
+    frames = [Image.new("RGB", (400, 120), "white") for _ in range(3)]
+    for frame, left in zip(frames, (190, 240, 290), strict=True):
+        ImageDraw.Draw(frame).ellipse((left, 30, left + 60, 90), "red")
+    options = {"save_all": True, "append_images": frames[1:], "duration": [50, 100, 200], "loop": 2}
+    frames[0].save(f"ball{suffix}", **options)
+    status, path, _ = cli("crop", QUICK, f"ball{suffix}", "--aspect=3:2", "--output_dir=out")
+    assert (status, Path(path.strip()).name) == (0, f"ball_crop{suffix}")
+    result, seen = Image.open(path.strip()), []
+    for frame in ImageSequence.Iterator(result):
+        columns = np.nonzero(np.asarray(frame.convert("RGB"))[60, :, 1] < 128)[0]
+        seen.append((columns.min(), len(columns), frame.info["duration"]))
+    lefts, widths, durations = zip(*seen, strict=True)
+    assert (result.size, durations, result.info["loop"]) == ((180, 120), (50, 100, 200), 2)
+    np.testing.assert_allclose([*np.diff(lefts), *widths], [50, 50, 61, 61, 61], atol=2)
 
 
 def test_neither_the_photo_nor_the_background_is_ever_replaced(cutout):

@@ -146,10 +146,10 @@ def test_yolo_replaces_its_own_labels_but_never_corrected_ones(predict):
     cat, jaguars = Path("out/labels/train/=cat.txt"), Path("out/labels/train/é; jaguars.txt")
     predict("--save=yolo", "--output_dir=out")
     cat.write_text("")
-    assert "=cat.txt holds other" in predict("--save=yolo_boxes", "--output_dir=out", status=1)
-    assert (cat.read_text(), len(jaguars.read_text().split())) == ("", 10)
+    assert "=cat.txt holds other" in predict("--save=yolo", "--output_dir=out", status=1)
+    assert cat.read_text() == ""
     predict("--save=yolo_boxes", "--output_dir=out", "--overwrite")
-    assert counts("out") == COUNTS
+    assert (counts("out"), len(jaguars.read_text().split())) == (COUNTS, 10)
     Path("out/data.yaml").write_text("names: [dog]")
     assert "data.yaml exists" in predict("--save=yolo", "--output_dir=out", status=2)
 

@@ -109,10 +109,10 @@ def test_each_input_gets_its_own_output_and_none_is_replaced(cli, tmp_path):
     assert all(path.read_bytes() == CAT.read_bytes() for path in inputs)
 
 
-def test_the_output_folder_is_passed_over(cli, tmp_path):
+def test_results_in_the_output_folder_are_passed_over(cli, tmp_path):
     shutil.copy(CAT, tmp_path)
     arguments = ["predict", tmp_path, "--save=map", f"--output_dir={tmp_path / 'o'}"]
-    assert cli(*arguments) == cli(*arguments)
+    assert cli(*arguments)[:2] == cli(*arguments)[:2]
 
 
 def test_odd_names_stay_text(cli, tmp_path, monkeypatch):
@@ -134,7 +134,7 @@ def test_odd_names_stay_text(cli, tmp_path, monkeypatch):
 def test_crop(cli, tmp_path):
     status, out, _ = cli("crop", COFFEE, "--aspect=1:1", f"--output_dir={tmp_path}")
     assert (status, Image.open(out.strip()).size) == (0, (400, 400))
-    out = cli("crop", COFFEE, "--size=90x160", "--margin=10%", f"--output_dir={tmp_path}")[1]
+    out = cli("crop", COFFEE, "--size=90x160", "--margin=10%", f"--output_dir={tmp_path}/b")[1]
     assert Image.open(out.strip()).size == (90, 160)
     assert cli("crop", COFFEE, "--aspect=0:1", f"--output_dir={tmp_path}")[0] == 2
 

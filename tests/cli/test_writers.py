@@ -10,7 +10,8 @@ import pytest
 from PIL import Image
 
 import sos_tf
-from sos_tf.core.files import aside_prefix
+from sos_tf.core.files import temporary_prefix
+from sos_tf.jobs import pictures
 from tests.support import CAT, COFFEE, GRASS, PERSON, save_untrained
 
 QUICK = "--model=glance_mobile"
@@ -70,11 +71,88 @@ def test_namesakes_keep_their_own_results_over_runs(crop, save):
     assert contents("out").keys() - before.keys() == {"IMG_1-2_mask.png"}
 
 
-def test_a_photo_is_the_same_once_edited_or_moved(crop):
+def test_a_photo_is_the_same_once_moved(crop):
     crop(put(CAT, "old/a.jpg"))
-    assert crop(put(COFFEE, "old/a.jpg")) == (0, "a_crop.jpg")
     assert crop(Path("old").rename("new")) == (0, "a_crop.jpg")
-    assert Image.open("out/a_crop.jpg").size == (400, 400)
+
+
+@pytest.mark.parametrize("kinds", ["crops,mask", "yolo"])
+def test_a_second_card_at_the_same_path_loses_nothing(save, kinds):
+    put(CAT, "card/1.jpg"), put(COFFEE, "card/2.jpg")
+    save("crops,mask,yolo", "card")
+    before = contents("out")
+    put(COFFEE, "card/1.jpg"), put(GRASS, "card/2.jpg")
+    status, _, error = save(kinds, "card")
+    assert (status, error.count("--overwrite"), contents("out")) == (1, 2, before)
+
+
+def test_overwrite_replaces_the_file_that_was_named_and_no_namesakes(crop):
+    crop(put(CAT, "A/a.jpg"), put(CAT, "B/a.jpg"))
+    assert crop(put(COFFEE, "B/a.jpg")) == (1,)
+    assert crop("B/a.jpg", "--overwrite") == (0, "a-2_crop.jpg")
+    assert Image.open("out/a_crop.jpg").size == (300, 300)
+
+
+@pytest.mark.parametrize("kinds", ["crops", "crops,yolo", "yolo"])
+def test_a_namesake_with_no_result_adds_no_names(save, kinds):
+    photos = put(GRASS, "A/IMG_1.jpg"), put(CAT, "B/IMG_1.jpg")
+    save(kinds, *photos)
+    before = contents("out")
+    for again in (photos, photos[::-1], photos[1:]):
+        assert (save(kinds, *again)[0], contents("out")) == (0, before)
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "status"),
+    [
+        ("cutout a.jpg out/ --background=blur", "cutout a.jpg out/ --background=white", 1),
+        ("cutout a.jpg out/b.png --background=blur", "cutout a.jpg out/b.png", 2),
+        ("cutout a.jpg out/b.png --trim", "cutout a.jpg out/b.png --trim=10%", 2),
+        ("cutout a.jpg out/ --background=blur", "predict a.jpg --save=cutout OUT", 1),
+        (
+            "cutout a.jpg out/ --background=white",
+            "cutout ./a.jpg out --background=#FFF --threads=1",
+            0,
+        ),
+        ("crop a.jpg --aspect=1 OUT", "crop a.jpg --aspect=2 OUT", 1),
+        ("crop a.jpg --aspect=1 OUT", "crop a.jpg --aspect=1:3 --pad=transparent OUT", 0),
+        ("crop a.jpg --aspect=1,2 OUT", "crop a.jpg --aspect=1,3 OUT", 0),
+        ("predict a.jpg --save=map OUT", "predict a.jpg --save=map,mask OUT", 0),
+        ("predict a.jpg --save=yolo OUT", "predict a.jpg --save=yolo_boxes OUT", 1),
+    ],
+)
+def test_other_options_leave_a_result_as_it_is(cli, first, second, status):
+    Image.open(PERSON).resize((160, 160)).save("a.jpg")
+    first, second = (x.replace("OUT", "--output_dir=out") for x in (first, second))
+    assert cli(*first.split(), QUICK)[0] == 0
+    before = contents("out")
+    ending, _, error = cli(*second.split(), QUICK)
+    assert (ending, "--overwrite" in error) == (status, status > 0)
+    assert before.items() <= contents("out").items()
+
+
+def test_another_model_is_another_option(cli, save):
+    save("map", CAT)
+    assert cli("predict", CAT, "--save=map", "--output_dir=out")[0] == 1
+
+
+def test_a_result_of_an_unrelated_photo_is_a_photo(cli, crop):
+    put(CAT, "s/shoe.jpg"), Path("s/shop").mkdir()
+    cli("crop", QUICK, COFFEE, "--aspect=1", "--output_dir=s/shop")
+    Path("s/shop/coffee_crop.jpg").rename("s/shop/shoe_sale.jpg")
+    assert crop("s") == (0, "shoe_crop.jpg", "shoe_sale_crop.jpg")
+
+
+def test_photos_in_the_output_folder_are_done_and_results_there_are_counted(cli):
+    put(CAT, "L/a.jpg"), put(COFFEE, "L/shop/b.jpg")
+    arguments = ["crop", QUICK, "L", "--aspect=1", "--output_dir=L/shop"]
+    paths = "L/shop/a_crop.jpg\nL/shop/shop/b_crop.jpg\n"
+    assert cli(*arguments) == (0, paths, "")
+    line = "sos-tf: Passed over 2 earlier results of sos-tf, such as L/shop/a_crop.jpg\n"
+    assert cli(*arguments) == (0, paths, line)
+    Image.open("L/shop/a_crop.jpg").rotate(180).save("L/shop/a_crop.jpg")
+    before = contents("L")
+    assert (cli(*arguments)[0], contents("L")) == (1, before)
 
 
 def test_photos_from_standard_input_are_told_apart(crop, monkeypatch):
@@ -118,12 +196,22 @@ def test_one_commands_results_can_be_the_nexts_photos(crop, save):
     assert contents("out").keys() == {"cat_crop.jpg", "cat_crop_mask.png"}
 
 
-@pytest.mark.parametrize("flags", [[], ["--count=1+"]])
-def test_crops_go_with_the_objects_but_a_users_copy_stays(flags, save):
+def test_only_surplus_crops_of_the_same_call_go(save, monkeypatch):
+    def finding(count):
+        crops = [Image.new("RGB", (8, 8))] * count
+        monkeypatch.setitem(pictures.KINDS, "crops", (lambda _: crops, "proposals"))
+
+    finding(4)
     save("crops,map", put(CAT, "a.jpg"))
-    shutil.copy("out/a_crop1.jpg", "out/a_best.jpg")
-    assert save("crops", put(GRASS, "a.jpg"), *flags)[0] == 0
-    assert contents("out").keys() == {"a_best.jpg", "a_map.png"}
+    shutil.copy("out/a_crop1.jpg", "out/a_crop5.jpg")
+    put(COFFEE, "out/a_crop4.jpg")
+    finding(2)
+    assert save("crops", "a.jpg")[0] == 0
+    kept = {"a_map.png", *(f"a_crop{n}.jpg" for n in (1, 2, 4, 5))}
+    assert contents("out").keys() == kept
+    finding(1)
+    status, _, error = save("crops", put(COFFEE, "a.jpg"), "--overwrite")
+    assert (status, contents("out").keys(), "a_crop2.jpg" in error) == (0, kept, True)
 
 
 def test_a_filter_leaves_the_results_of_photos_that_it_drops(save):
@@ -133,7 +221,7 @@ def test_a_filter_leaves_the_results_of_photos_that_it_drops(save):
 
 
 def test_the_next_run_clears_what_a_kill_left(save):
-    put(CAT, f"out/{aside_prefix('cat_mask.png')}1.png")
+    put(CAT, f"out/{temporary_prefix('cat_mask.png')}1.png")
     save("mask", CAT)
     assert contents("out").keys() == {"cat_mask.png"}
 
@@ -149,6 +237,7 @@ def test_a_report_replaces_only_that_of_the_same_photos(cli):
     photo = put(CAT, "a.jpg")
     assert report(photo, "--overwrite") == report(photo, PERSON) == 0
     good = page.read_text()
+    assert report(put(GRASS, photo)) == 2
     photo.unlink()
     assert [report(COFFEE), report(photo), report("phtos", "--overwrite")] == [2, 1, 1]
     assert page.read_text() == good
@@ -200,6 +289,8 @@ def test_shards_replace_only_those_of_the_same_photos(cli):
     assert bulk("photos") == 0
     (rows,), before = Path("out").glob("rows-*"), contents("out")
     assert len(rows.read_text().splitlines()) == 2
+    put(COFFEE, "photos/a.jpg"), put(PERSON, "photos/b.jpg")
+    assert bulk("photos") == 2
     shutil.rmtree("photos")
     assert (bulk(CAT), bulk("photos"), contents("out")) == (2, 1, before)
     rows.write_text(rows.read_text().replace("a.jpg", "c.jpg"))

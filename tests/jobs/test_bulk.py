@@ -2,11 +2,16 @@ import json
 import os
 import re
 import shutil
+import threading
+from types import SimpleNamespace
 
 import pytest
 
 from sos_tf.core.locations import EXAMPLE_PHOTOS
-from tests.support import CAT
+from sos_tf.model import Model
+from tests.support import CAT, write_photo
+
+QUICK = "--model=glance_mobile"
 
 
 def rows(folder, kind):
@@ -14,26 +19,34 @@ def rows(folder, kind):
     return sorted(map(json.loads, lines), key=lambda row: row["path"])
 
 
-def test_two_worker_processes_write_predicts_rows(cli, tmp_path, caplog):
-    caplog.set_level("INFO")  # Beam passes its workers' logs on.
+@pytest.mark.parametrize(
+    "cores", ["--threads=2", "-- --direct_running_mode=multi_processing --direct_num_workers=2"]
+)
+def test_two_cores_write_predicts_rows_and_open_no_port(cores, cli, tmp_path, monkeypatch):
+    threads, predict = set(), Model.predict
+
+    def noting(*arguments, **options):
+        threads.add(threading.get_ident())
+        return predict(*arguments, **options)
+
+    monkeypatch.setattr("grpc.server", lambda *_, **__: pytest.fail("A server was started."))
+    monkeypatch.setattr(Model, "predict", noting)
     photos, out = tmp_path / "été [1]", tmp_path / "out"
-    for part in ("a", "b", "c", ".thumbnails"):
+    for part in ("a", ".thumbnails"):
         shutil.copytree(EXAMPLE_PHOTOS, photos / part)
     (photos / "cut.jpg").write_bytes(CAT.read_bytes()[:3000])
     patterns = [photos, f"{tmp_path}/*/a/c*.jpg", tmp_path / "*.png"]
 
-    workers = ["--direct_running_mode=multi_processing", "--direct_num_workers=2"]
-    status, _, _ = cli("bulk", *patterns, f"--output_dir={out}", "--", *workers)
-    printed = cli("predict", photos, "--format=jsonl", "--threads=1")[1]
+    status, _, error = cli("bulk", QUICK, *patterns, f"--output_dir={out}", *cores.split())
+    assert (len(threads), error.count("Loaded glance")) == (2, 1)
+    printed = cli("predict", QUICK, photos, "--format=jsonl", "--threads=1")[1]
     expected = [json.loads(line) for line in printed.splitlines()]
     assert status == 1
-    assert len(expected) == 25
+    assert len(expected) == 9
     assert rows(out, "rows") == [row for row in expected if "error" not in row]
     unmatched, *damaged = rows(out, "errors")
     assert unmatched["path"].endswith("*.png")
     assert damaged == [row for row in expected if "error" in row]
-    loads = re.findall(r"Loaded glance in process (\d+)", caplog.text)
-    assert len(loads) == len(set(loads)) == 2
 
 
 def test_by_default_it_stays_in_this_process(cli, tmp_path):
@@ -42,7 +55,29 @@ def test_by_default_it_stays_in_this_process(cli, tmp_path):
     assert re.findall(r"in process (\d+)", error) == [str(os.getpid())]
 
 
-@pytest.mark.parametrize("flag", ["--model=nothing", "--modle=glance"])
-def test_a_wrong_call_starts_no_worker(flag, cli, tmp_path):
-    assert cli("bulk", CAT, flag, f"--output_dir={tmp_path}")[0] == 2
+@pytest.mark.parametrize("flags", ["--model=nothing", "--modle=glance", "-- --runner=Nothing"])
+def test_a_wrong_call_starts_no_worker(flags, cli, tmp_path):
+    assert cli("bulk", CAT, f"--output_dir={tmp_path}", *flags.split())[0] == 2
     assert not list(tmp_path.iterdir())
+
+
+def test_a_failed_dataflow_job_ends_in_one_line(cli, tmp_path, monkeypatch):
+    from apache_beam.runners.dataflow.dataflow_runner import DataflowRuntimeException
+
+    def fail():
+        raise DataflowRuntimeException("Dataflow pipeline failed. Error:\nOut of quota", None)
+
+    monkeypatch.setattr(
+        "apache_beam.Pipeline.run", lambda _: SimpleNamespace(wait_until_finish=fail)
+    )
+    status, _, error = cli("bulk", CAT, QUICK, f"--output_dir={tmp_path}")
+    assert (status, error) == (1, "sos-tf: The pipeline failed: Out of quota\n")
+
+
+def test_a_pattern_may_have_the_separators_of_windows(tmp_path, monkeypatch):
+    from sos_tf.inference import bulk
+
+    photo, _ = (write_photo(tmp_path / "photos" / x / "a.jpg") for x in ("2024", "old"))
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(bulk, "os", SimpleNamespace(sep="\\"))
+    assert bulk._photos(r"photos\20*\*.jpg") == [photo.relative_to(tmp_path).as_posix()]
