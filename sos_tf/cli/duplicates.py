@@ -16,7 +16,7 @@ def run(arguments: list[str]) -> int:
     chosen.folder = chosen.folder or Path()
     from sos_tf.cli.rows import say
     from sos_tf.images import MAX_PIXELS
-    from sos_tf.search.duplicates import find_duplicates
+    from sos_tf.search.duplicates.grouping import find_duplicates
     from sos_tf.search.library import open_library
 
     problems: list[str] = []

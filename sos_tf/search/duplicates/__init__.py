@@ -1,0 +1,1 @@
+"""Finds copies of photos: neighbours propose pairs, sketches sift them and pixels decide."""
