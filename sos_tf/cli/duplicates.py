@@ -17,10 +17,9 @@ def run(arguments: list[str]) -> int:
     from sos_tf.cli.rows import say
     from sos_tf.images import MAX_PIXELS
     from sos_tf.search.duplicates.grouping import find_duplicates
-    from sos_tf.search.library import open_library
 
     problems: list[str] = []
-    with open_library(chosen.folder, chosen.index, create=not chosen.no_update) as library:
+    with index_options.open_to_read(chosen) as library:
         index_options.refresh(chosen, library)
         groups = find_duplicates(library, chosen.max_pixels or MAX_PIXELS, problems.append)
     for problem in dict.fromkeys(problems):

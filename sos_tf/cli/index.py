@@ -29,7 +29,8 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
 def _record_choices(chosen: argparse.Namespace, library: "Library") -> "Model":
     """Stores the models to use. All that can fail comes before the index is changed."""
     from sos_tf.search import index_models
-    from sos_tf.search.siglip.model import PUBLISHED, Siglip
+    from sos_tf.search.siglip.cache import PUBLISHED
+    from sos_tf.search.siglip.model import Siglip
 
     store, (model, bundled) = library.store, index_options.load_model(chosen, library)
     accepted, has_text = index_models.accepts(store, model, bundled), index_models.text_space(store)
@@ -63,7 +64,7 @@ def run(arguments: list[str]) -> int:
     with open_library(
         chosen.folder, chosen.index, separate=separate, take_over=chosen.rebuild
     ) as library:
-        update = Update(library, complain)
+        update = Update(library, complain, may_be_empty=chosen.rebuild)
         tally = update.run(_record_choices(chosen, library))
     kinds = ("indexed", "unchanged", "moved", "removed", "failed")
     print(", ".join(f"{tally[kind]} {kind}" for kind in kinds))

@@ -2,6 +2,7 @@
 
 import argparse
 import shlex
+from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING
 
 from sos_tf.cli import options
@@ -23,6 +24,13 @@ def add_index_options(parser: argparse.ArgumentParser, reads_only: bool = False)
         add("folder", type=options.path, metavar="FOLDER")
     add("--index", type=options.path, help="the index file (default: in your data folder)")
     options.add_model_options(parser)
+
+
+def open_to_read(chosen: argparse.Namespace) -> AbstractContextManager["Library"]:
+    """The chosen folder's index, for a command that has no need to keep what it changes."""
+    from sos_tf.search.library import open_library
+
+    return open_library(chosen.folder, chosen.index, create=not chosen.no_update, reads_only=True)
 
 
 def load_model(chosen: argparse.Namespace, library: "Library") -> tuple["Model", str]:

@@ -3,6 +3,7 @@
 import argparse
 import json
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -18,13 +19,13 @@ if TYPE_CHECKING:
     from sos_tf.search.ranking import Hit
     from sos_tf.search.scorers import Scorer
 
-_Wanted = tuple[tuple[int, ...], list["Scorer"]]  # The counts, and what scores the rest.
+_Wanted = tuple[tuple[int, ...], list["Scorer"], list["Scorer"]]  # Counts, scorers and filters.
 
 
 def _parse(arguments: list[str]) -> argparse.Namespace:
     parser = options.parser_for("search")
     add = parser.add_argument
-    add("query", nargs="?", default="", metavar="QUERY", help='as in "two dogs", "sunset" or "3"')
+    add("query", nargs="?", default="", metavar="QUERY", help='as in "two dogs" or "horse -person"')
     index_options.add_index_options(parser, reads_only=True)
     add("--like", type=options.path, help="an example photo in place of the noun")
     add("--top", type=options.positive, default=20)
@@ -32,44 +33,56 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
     add("--null", action="store_true", help="print paths ended by NUL, for xargs -0")
     add("--report", type=options.html_file, help="write one HTML page of thumbnails")
     options.add_overwrite(parser)
-    chosen = parser.parse_intermixed_args(arguments)
+    # The space keeps a query such as "-horse" from being taken for an option.
+    options_end = arguments.index("--") if "--" in arguments else len(arguments)
+    spaced = [re.sub(r"^(?=-[a-zA-Z]{2}[^=]*$)", " ", each) for each in arguments[:options_end]]
+    chosen = parser.parse_intermixed_args(spaced + arguments[options_end:])
     if chosen.like and chosen.query and not chosen.folder and options.path(chosen.query).is_dir():
         chosen.query, chosen.folder = "", options.path(chosen.query)
     chosen.folder = chosen.folder or Path()
     return chosen
 
 
-def _by_example(chosen: argparse.Namespace, library: "Library") -> _Wanted:
-    from sos_tf.search import index_models, queries, scorers
-
-    counts, noun = queries.split_count(chosen.query)
-    if noun:
-        raise UsageError(f"--like takes the noun's place. Leave out {noun!r}.")
-    model, _ = index_options.load_model(chosen, library)
-    index_models.check_model(library.store, model)
-    return counts, [scorers.Similarity(model.predict(chosen.like).outputs["embedding"])]
-
-
-def _by_words(chosen: argparse.Namespace, library: "Library") -> _Wanted:
+def _understood(chosen: argparse.Namespace, library: "Library") -> _Wanted:
     from sos_tf.search import queries, ranking
 
-    own_tags = library.store.own_tags()
-    query = queries.parse(chosen.query, own_tags)
-    scorers = ranking.scorers_for(library.store, query)
-    if query.words and not scorers:
-        nearest = ", ".join(queries.nearest_words(query.words, own_tags))
+    store, own_tags = library.store, library.store.own_tags()
+
+    def known(scorers: list["Scorer"], words: str) -> list["Scorer"]:
+        if scorers or not words:
+            return scorers
+        nearest = ", ".join(queries.nearest_words(words, own_tags))
         raise UsageError(
-            f"{query.words!r} is not a known word{nearest and f' (the nearest: {nearest})'}. "
+            f"{words!r} is not a known word{nearest and f' (the nearest: {nearest})'}. "
             f"To search in any words, run: {index_options.index_command(chosen, '--text')}"
         )
-    return query.counts, scorers
+
+    if chosen.like and not queries.normalized(chosen.query):
+        query = queries.Query(queries.ANY_COUNT, "", None)
+    else:
+        query = queries.parse(chosen.query, own_tags)
+    if chosen.like and query.words:
+        raise UsageError(f"--like takes the noun's place. Leave out {query.words!r}.")
+    scorers = known(ranking.scorers_for(store, query), query.words)
+    filters = [known(ranking.filters_for(store, query, x), x.words) for x in query.excluded]
+    if chosen.like:
+        scorers = [_like_example(chosen, library)]
+    return query.counts, scorers, [scorer for each in filters for scorer in each]
+
+
+def _like_example(chosen: argparse.Namespace, library: "Library") -> "Scorer":
+    from sos_tf.search import index_models, scorers
+
+    model, _ = index_options.load_model(chosen, library)
+    index_models.check_model(library.store, model)
+    return scorers.Similarity(model.predict(chosen.like).outputs["embedding"])
 
 
 def _search(chosen: argparse.Namespace, library: "Library") -> tuple[list["Hit"], list["Hit"]]:
     """The best hits, and those that would be among them had their files not gone."""
     from sos_tf.search import index_models, ranking
 
-    counts, scorers = (_by_example if chosen.like else _by_words)(chosen, library)
+    wanted = _understood(chosen, library)
     index_options.refresh(chosen, library)
     space = index_models.text_space(library.store)
     if space and (lacking := library.store.count_lacking(space, library.under)):
@@ -77,7 +90,7 @@ def _search(chosen: argparse.Namespace, library: "Library") -> tuple[list["Hit"]
         complain(f"The text model has yet to see {lacking} of the photos. Run `{again}`.")
     hits: list[Hit] = []
     gone: list[Hit] = []
-    for hit in ranking.ranked(library, counts, scorers):
+    for hit in ranking.ranked(library, *wanted):
         (hits if os.access(hit.path, os.F_OK) else gone).append(hit)
         if len(hits) == chosen.top:
             break
@@ -115,15 +128,13 @@ def _cards(hits: list["Hit"], model: "Model") -> Iterator["Card"]:
 def run(arguments: list[str]) -> int:
     """Prints the best matches."""
     chosen = _parse(arguments)
-    from sos_tf.search.library import open_library
-
     page = None
     if chosen.report:
         from sos_tf.saving.output import claim
 
         asked = ("search", chosen.folder, chosen.query, chosen.like or "")
         page = claim(chosen.report, asked, overwrite=chosen.overwrite)
-    with open_library(chosen.folder, chosen.index, create=not chosen.no_update) as library:
+    with index_options.open_to_read(chosen) as library:
         hits, gone = _search(chosen, library)
         model = index_options.load_model(chosen, library)[0] if page else None
     _print(chosen, hits)

@@ -34,10 +34,11 @@ class Update:
     """One pass over a folder. Making it only looks; `run` changes the index.
 
     Raises:
-        DataError: The folder shows none of its photos, as when its drive is not mounted.
+        DataError: The folder shows none of its photos, as when its drive is not mounted, and either
+            it cannot be listed or `may_be_empty` is not set.
     """
 
-    def __init__(self, library: Library, on_error: OnError) -> None:
+    def __init__(self, library: Library, on_error: OnError, may_be_empty: bool = False) -> None:
         self._library, self._store, self._on_error = library, library.store, on_error
         self._listed = self._store.files(library.under)
         self._unseen = {key for key, file in self._listed.items() if not file.gone}
@@ -48,10 +49,10 @@ class Update:
         self.tally: collections.Counter[str] = collections.Counter()
         expected = len(self._unseen)
         self._stamps = dict(self._walk())
-        if expected and not self._stamps:
+        if expected and not self._stamps and (self.tally["failed"] or not may_be_empty):
             raise DataError(
                 f"{library.folder} shows none of its {expected} photos. Is its drive mounted? "
-                "The index is as it was."
+                "The index is as it was. If they are gone, run `sos-tf index` with --rebuild."
             )
 
     def run(self, model: Model, recount: bool = True) -> collections.Counter[str]:

@@ -13,7 +13,7 @@ import platformdirs
 
 from sos_tf.core.errors import DataError, UsageError
 from sos_tf.core.files import is_hidden, walk_pictures
-from sos_tf.search.store import Store, Summary, copy_index, open_store, summary
+from sos_tf.search.store import Store, Summary, copy_index, open_store, summary, tags_in
 
 _Sample = dict[bytes, bytes]
 _NAMESAKES = 20  # Of the files with one name, how many are read in search of a photo.
@@ -66,6 +66,7 @@ def open_library(
     create: bool = True,
     separate: bool = False,
     take_over: bool = False,
+    reads_only: bool = False,
 ) -> Iterator[Library]:
     """Opens the index that serves `folder`.
 
@@ -75,17 +76,33 @@ def open_library(
         create: Whether to make an index where there is none.
         separate: Whether to pass over the indexes of enclosing folders.
         take_over: Whether `file` may be another folder's index, and become this one's.
+        reads_only: Whether an index that cannot be written will do. What changes is then not kept.
     """
     if not folder.is_dir():
         raise UsageError(f"{folder} is not a folder.")
     places = _Places(folder.resolve(), separate)
     root = places.root_of(file, take_over) if file else places.default_root()
+    around = [] if file else _Places(root, separate=False).indexes_around()
     file = file or default_file(root)
     if not create and summary(file).is_vacant:
         raise UsageError(f"{folder} has no index yet. Run `sos-tf index` on it first.")
-    with open_store(file) as store:
+    with open_store(file, reads_only) as store:
         store.set_root(root)
+        # An index that is still vacant must stay so if the command fails, or it would hide those.
+        if not (was_vacant := summary(file).is_vacant):
+            _inherit_tags(store, around)
         yield Library(store, folder, root)
+        if was_vacant:
+            _inherit_tags(store, around)
+
+
+def _inherit_tags(store: Store, files: Iterable[Path]) -> None:
+    """Copies the tags that an index lacks. They were the folder's before it had its own index."""
+    for file in files:
+        with contextlib.suppress(DataError), store.transaction():  # Another folder's trouble.
+            for tag, examples in tags_in(file).items():
+                if store.examples(tag) is None:
+                    store.replace_examples(tag, examples)
 
 
 class _Places:
@@ -97,6 +114,10 @@ class _Places:
             if is_hidden(self._roots[-1].name):  # No index from further out reaches in here.
                 break
             self._roots.append(parent)
+
+    def indexes_around(self) -> list[Path]:
+        """Where the enclosing folders' indexes would be, the nearest first."""
+        return [default_file(root) for root in self._roots[1:]]
 
     def root_of(self, file: Path, take_over: bool) -> Path:
         """The root for an index that the user named."""

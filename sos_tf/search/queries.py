@@ -10,6 +10,7 @@ import inflection
 
 from sos_tf.core.errors import UsageError
 from sos_tf.core.outputs import MANY
+from sos_tf.search.negation import split_excluded
 from sos_tf.search.vocabulary import nouns
 
 ANY_COUNT = tuple(range(MANY + 1))
@@ -24,10 +25,9 @@ _NUMBERS = {
 }
 _ANYTHING = ("", "object", "thing", "subject", "item")
 _PHOTOS = "(?:photo(?:graph)?|picture|pic|image|shot)s?"
-_FILLER = re.compile(
-    r"^(?:(?:show|find|search for|give)(?: me)? )?(?:(?:all|any|some|the|my) )*"
-    rf"(?:(?:an? )?{_PHOTOS} (?:of|with|showing) (?:(?:some|the|my) )?)?| {_PHOTOS}$"
-)
+_FILLER_START = "(?:(?:show|find|search for|give)(?: me)? )?(?:(?:all|any|some|the|my) )*"
+_PHOTOS_OF = f"(?:an? )?{_PHOTOS} (?:of|with|showing) (?:(?:some|the|my) )?"
+_FILLER = re.compile(f"^{_FILLER_START}(?:{_PHOTOS_OF})?| {_PHOTOS}$")
 _LINKS = frozenset(["a", "an", "the", "and", "at", "by", "for", "in", "of", "on", "to", "with"])
 _ODD_PLURALS = ("sheep", "fish", "deer", "cattle", "geese", "aircraft")
 _ADJECTIVES = 3  # The most words between a number and what it counts.
@@ -40,6 +40,7 @@ class Query:
     counts: tuple[int, ...]
     words: str  # Without the number. Empty for a count alone.
     tag: str | None  # If the words are a bundled noun or one of the user's tags.
+    excluded: tuple["Query", ...] = ()  # What a photo must not show. Their counts mean nothing.
 
 
 def normalized(text: str) -> str:
@@ -64,16 +65,32 @@ def split_count(text: str) -> tuple[tuple[int, ...], str]:
 def parse(text: str, own_tags: Collection[str] = ()) -> Query:
     """A query's meaning. A user's own tags go before the bundled words."""
     known = _known_words(own_tags)
-    if not (text := normalized(text)):
+    if not normalized(text):
         raise UsageError('The query is empty. Try "two dogs".')
+    wanted, things = split_excluded(text)
+    tag = _lookup(split_count(text)[1], known)
+    if not things or (tag and split_excluded(tag)[1]):  # A tag may itself be "tea without milk".
+        return _wanted(normalized(text), known, own_tags)
+    wanted = normalized(wanted)
+    is_blank = not wanted or re.fullmatch(rf"{_FILLER_START}(?:{_PHOTOS}|anything)", wanted)
+    query = Query(ANY_COUNT, "", None) if is_blank else _wanted(wanted, known, own_tags)
+    excluded = [_wanted(normalized(thing), known, own_tags) for thing in things]
+    counts = query.counts if all(each.words for each in excluded) else (0,)  # As in "no objects".
+    return Query(
+        counts, query.words, query.tag, (*query.excluded, *(x for x in excluded if x.words))
+    )
+
+
+def _wanted(text: str, known: Mapping[str, str], own_tags: Collection[str]) -> Query:
+    """The meaning of a normalized query that rules nothing out."""
     if not _lookup(split_count(text)[1], known):  # A tag may itself be "my photos".
         text = _FILLER.sub("", text)
     counts, rest = split_count(text)
     if inflection.singularize(rest) in _ANYTHING:
         return Query(ANY_COUNT[1:] if rest == text else counts, "", None)
     tag = _lookup(rest, known)
-    if tag and counts == (0,) and not text.startswith("empty"):
-        raise UsageError(f'Search cannot tell what a photo lacks. Try "no objects", or "{rest}".')
+    if tag and counts == (0,) and not text.startswith("empty"):  # As in "zero dogs".
+        return Query(ANY_COUNT, "", None, (Query(ANY_COUNT, rest, tag),))
     if tag and counts != (0,):
         may_be_scene = tag in own_tags and text in (f"a {rest}", f"an {rest}")
         return Query(ANY_COUNT if may_be_scene else counts, rest, tag)

@@ -17,6 +17,8 @@ _PROMPT = "this is a photo of {}"
 # SigLIP's odds are those of an exact caption. Words that merely fit a photo get far less.
 _EVEN_LOGIT, _LEAST_LOGIT, _TEMPERATURE = -4.0, -7.0, 3.0
 _LEAST_WITH_TAG = 0.12  # A logit of -10.
+# What is ruled out is seldom a photo's main object, so far less is taken as a sign of it.
+_TRACE_OF_VOTES, _TRACE_OF_GAIN = 0.015, -0.5
 
 
 class Scores(NamedTuple):
@@ -46,6 +48,16 @@ def gather_scan(
 def _cosines(store: Store, photos: np.ndarray, space: str, vector: np.ndarray) -> np.ndarray:
     chunks = ((numbers, rows @ vector) for numbers, rows in store.scan_embeddings(space))
     return gather_scan(photos, chunks, np.full(len(photos), -1.0))
+
+
+def _logits(store: Store, photos: np.ndarray, text: str) -> np.ndarray:
+    model = index_models.text_model(store)
+    vector = model.embed_text(_PROMPT.format(text))
+    return model.logits(_cosines(store, photos, index_models.text_space(store), vector))
+
+
+def _sigmoid(logits: np.ndarray) -> np.ndarray:
+    return np.asarray((1 + np.tanh(logits / 2)) / 2)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -83,11 +95,8 @@ class Words:
     text: str
 
     def __call__(self, store: Store, photos: np.ndarray) -> Scores:
-        model = index_models.text_model(store)
-        vector = model.embed_text(_PROMPT.format(self.text))
-        logits = model.logits(_cosines(store, photos, index_models.text_space(store), vector))
-        values = (1 + np.tanh((logits - _EVEN_LOGIT) / _TEMPERATURE / 2)) / 2  # The sigmoid.
-        return Scores(values, logits >= _LEAST_LOGIT)
+        logits = _logits(store, photos, self.text)
+        return Scores(_sigmoid((logits - _EVEN_LOGIT) / _TEMPERATURE), logits >= _LEAST_LOGIT)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -101,3 +110,45 @@ class Subcategory:
         values, matches = self.words(store, photos)
         backed = self.tag(store, photos).matches & (values >= _LEAST_WITH_TAG)
         return Scores(values, matches | backed)
+
+
+@dataclasses.dataclass(frozen=True)
+class Without:
+    """The photos that another scorer does not match."""
+
+    scorer: Scorer
+
+    def __call__(self, store: Store, photos: np.ndarray) -> Scores:
+        values, matches = self.scorer(store, photos)
+        return Scores(1 - values, ~matches)
+
+
+@dataclasses.dataclass(frozen=True)
+class WithoutTrace:
+    """The photos with hardly a vote for a tag. Those with room for a second object rank lower."""
+
+    tag: Tag
+
+    def __call__(self, store: Store, photos: np.ndarray) -> Scores:
+        scan = ((numbers, rows[:, 2:].sum(axis=1)) for numbers, rows in store.scan_scores())
+        several = gather_scan(photos, scan, np.zeros(len(photos)))
+        return Scores(1 - several / 2, self.tag(store, photos).values < _TRACE_OF_VOTES)
+
+
+@dataclasses.dataclass(frozen=True)
+class WithoutWords:
+    """The photos that "a horse" describes better than "a horse with a rider" does.
+
+    The text model knows no "without", and "a rider" alone is a poor caption for either photo.
+    """
+
+    wanted: str
+    excluded: str
+
+    def __call__(self, store: Store, photos: np.ndarray) -> Scores:
+        if not self.wanted:
+            values = Words(self.excluded)(store, photos).values
+            return Scores(1 - values, values < _LEAST_WITH_TAG)
+        both = _logits(store, photos, f"{self.wanted} with {self.excluded}")
+        gain = both - _logits(store, photos, self.wanted)
+        return Scores(_sigmoid(-gain), gain < _TRACE_OF_GAIN)

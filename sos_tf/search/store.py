@@ -310,6 +310,16 @@ def summary(file: Path) -> Summary:
         return Summary(_roots(db), sample, gone, not (sample or gone or has_tags))
 
 
+def tags_in(file: Path) -> dict[str, list[np.ndarray]]:
+    """The examples of each tag in a file of any version, without upgrading it."""
+    tags: dict[str, list[np.ndarray]] = {}
+    if not summary(file).is_vacant:
+        with _connected(file) as db:
+            for tag, blob in db.execute("SELECT tag, embedding FROM examples"):
+                tags.setdefault(tag, []).append(np.frombuffer(blob, _VECTOR))
+    return tags
+
+
 def copy_index(file: Path, copy: Path) -> None:
     """Copies an index whole or not at all, even while it is in use."""
     with _connected(file) as source, _connected(copy) as target:
@@ -317,10 +327,17 @@ def copy_index(file: Path, copy: Path) -> None:
 
 
 @contextlib.contextmanager
-def open_store(file: Path) -> Iterator[Store]:
-    """Opens an index, having made it or brought it to this format if need be."""
+def open_store(file: Path, reads_only: bool = False) -> Iterator[Store]:
+    """Opens an index, having made it or brought it to this format if need be.
+
+    A caller that `reads_only` gets a temporary copy of an index that cannot be written.
+    """
     file.parent.mkdir(parents=True, exist_ok=True)
-    with _connected(file) as db:
+    with _connected(file) as db, contextlib.closing(sqlite3.connect("")) as temporary:
+        # SQLite keeps its journal beside the file.
+        if reads_only and not all(os.access(x, os.W_OK) for x in (file, file.resolve().parent)):
+            db.backup(temporary)
+            db = temporary
         if _version(db, file) < FORMAT_VERSION:
             with db:
                 db.execute("BEGIN IMMEDIATE")  # Another process may have got there first.

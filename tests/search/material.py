@@ -24,7 +24,9 @@ def pattern(kind, period=16):
 
 
 def released_photos(folder):
-    """The folder of tests/released/index.sqlite, which release 0.1.0 wrote with
+    """The folder of tests/released/index.sqlite and index_v2.sqlite.
+
+    Commits 0465f70 and dbe3353 wrote them with
 
     sos-tf index FOLDER --index=index.sqlite
     sos-tf tag barcode FOLDER/drawn/stripes.bmp FOLDER --index=index.sqlite

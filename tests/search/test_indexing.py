@@ -58,12 +58,23 @@ def test_an_unmounted_drive_changes_nothing(cli, tagged, tmp_path):
     before = default_file(tagged).read_bytes()
     away = tagged.rename(tmp_path / "away")
     tagged.mkdir()
-    for command in (["index"], ["index", "--rebuild"], ["search", "cats"], ["duplicates"]):
+    for command in (["index"], ["search", "cats"], ["duplicates"]):
         status, out, error = cli(*command, tagged)
         assert (status, out, "mounted" in error) == (1, "", True)
     assert default_file(tagged).read_bytes() == before
     away.replace(tagged)
     assert cli("index", tagged)[1] == UNCHANGED
+
+
+def test_a_rebuild_takes_an_empty_folder_at_its_word(cli, tagged, tmp_path):
+    away = tagged.rename(tmp_path / "away")
+    tagged.mkdir()
+    assert "--rebuild" in cli("index", tagged)[2]
+    status, out, _ = cli("index", tagged, "--rebuild")
+    assert (status, out) == (0, "0 indexed, 0 unchanged, 0 moved, 4 removed, 0 failed\n")
+    assert found(cli, "0+", tagged) == {}
+    away.replace(tagged)
+    assert best(cli, "ristretto", tagged) == "coffee.jpg"
 
 
 def test_photos_that_come_back_cost_nothing_until_they_are_forgotten(cli, tagged, tmp_path):

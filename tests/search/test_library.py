@@ -89,3 +89,23 @@ def test_a_folder_keeps_its_tags_when_most_photos_move_out(cli, tagged, tmp_path
     assert cli("index", sorted_out)[0] == 0
     assert best(cli, "ristretto", tagged) == "coffee.jpg"
     assert best(cli, "ristretto", tagged.rename(tmp_path / "renamed")) == "coffee.jpg"
+
+
+@pytest.mark.parametrize("more", [[], ["--model=glance"]])
+def test_a_tag_outlives_the_rebuild_of_a_folder_inside_an_indexed_one(cli, photos, more):
+    cli("search", "cats", photos)
+    cli("tag", "tom", CAT, photos / "sub")
+    assert cli("index", photos / "sub", "--rebuild", *more)[0] == 0
+    assert best(cli, "tom", (photos / "sub").rename(photos / "pets")) == "cat.jpg"
+
+
+def test_an_inner_index_gains_the_tags_around_it_and_keeps_its_own(cli, photos):
+    cli("tag", "tom", CAT, photos / "sub")
+    cli("tag", "tom", COFFEE, photos)
+    cli("tag", "tabby", CAT, photos)
+    assert best(cli, "tom", photos / "sub") == best(cli, "tabby", photos / "sub") == "cat.jpg"
+
+
+def test_a_failed_index_does_not_hide_the_one_around_it(cli, tagged):
+    assert cli("index", tagged / "sub", "--model=glance_mobile")[0] == 2
+    assert best(cli, "a cat", tagged / "sub", "--no_update") == "cat.jpg"

@@ -100,10 +100,42 @@ def test_an_article_does_not_count_a_users_tag():
     assert parse("my photos", ["my photos"]).tag == "my photos"
 
 
-@pytest.mark.parametrize(("text", "hint"), [("no dogs", "lacks"), (" ! ", "empty")])
-def test_what_cannot_be_answered_is_refused(text, hint):
-    with pytest.raises(UsageError, match=hint):
-        parse(text)
+def test_an_empty_query_is_refused():
+    with pytest.raises(UsageError, match="empty"):
+        parse(" ! ")
+
+
+@pytest.mark.parametrize(
+    ("text", "counts", "words", "excluded"),
+    [
+        ("horse -person", ANY, "horse", ["person"]),
+        ("-Person horse \u2013car", ANY, "horse", ["person", "car"]),
+        ('two dogs -"tennis ball"', (2,), "dogs", ["tennis ball"]),
+        ("a horse without a rider", (1,), "horse", ["rider"]),
+        ("horses with no people in them", ANY, "horses", ["people"]),
+        ("horses, no people", ANY, "horses", ["people"]),
+        ("no people, horses", ANY, "horses", ["people"]),
+        ("animals but not cats, dogs or birds", ANY, "animals", ["cats", "dogs", "birds"]),
+        ("street with no cars and no people", ANY, "street", ["cars", "people"]),
+        ("two dogs without a leash on a beach", (2,), "dogs on a beach", ["leash"]),
+        ("a beach with nobody", ANY, "a beach", ["people"]),
+        ("no dogs", ANY, "", ["dogs"]),
+        ("zero dogs", ANY, "", ["dogs"]),
+        ("show me photos without any people", ANY, "", ["people"]),
+        ("two -cats", (2,), "", ["cats"]),
+        ("a field without objects", (0,), "a field", []),
+        ("black-and-white piano - snow", ANY, "black and white piano snow", []),
+        ("forget-me-not flowers at -5", ANY, "forget me not flowers at 5", []),
+    ],
+)
+def test_exclusions(text, counts, words, excluded):
+    query = parse(text)
+    assert (query.counts, query.words) == (counts, words)
+    assert [each.words for each in query.excluded] == excluded
+
+
+def test_a_users_tag_may_hold_a_negation():
+    assert parse("tea without milk", ["tea without milk"]).tag == "tea without milk"
 
 
 @pytest.mark.parametrize(("words", "nearest"), [("dgos", "dog"), ("big horse", "horse")])

@@ -65,3 +65,15 @@ def test_a_report_replaces_only_that_of_the_same_search(cli, photos, tmp_path):
     assert cli(*cats, "--overwrite")[0] == cli(*cats)[0] == 0
     assert cli("search", "people", photos, f"--report={page}")[0] == 2
     assert "cat.jpg" in page.read_text()
+
+
+def test_what_is_ruled_out_is_not_found(cli, tagged):
+    others = {"coffee.jpg", "grass.jpg", "person.jpg"}
+    assert found(cli, "no cats", tagged).keys() == found(cli, "-cat", tagged).keys() == others
+    assert list(found(cli, "animals -horse", tagged)) == ["cat.jpg"]
+    assert found(cli, "animals without cats", tagged) == {}
+    assert found(cli, "-cat", tagged, f"--like={CAT}") == {}
+    assert found(cli, "-ristretto -person", tagged).keys() == {"cat.jpg", "grass.jpg"}
+    for query in ("cats -sunset", "people without children"):
+        status, _, error = cli("search", query, tagged)
+        assert (status, error.endswith("--text\n")) == (2, True)

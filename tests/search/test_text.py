@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from sos_tf.images import Photo
-from sos_tf.search.siglip.model import PUBLISHED, Siglip
+from sos_tf.search.siglip.cache import PUBLISHED
+from sos_tf.search.siglip.model import Siglip
 from tests.search.material import best, found, pattern, sql, tiny_siglip
 from tests.support import CAT
 
@@ -26,6 +27,10 @@ def test_the_published_model(cli, photos):
     assert found(cli, "three men with a camera", photos) == found(cli, "giraffe", photos) == {}
     assert best(cli, "a man", photos) == "person.jpg"
     assert found(cli, "a woman", photos).get("person.jpg", 0) < 0.25
+    assert best(cli, "a man without a hat", photos) == "person.jpg"
+    assert found(cli, "a man without a camera", photos) == {}
+    assert found(cli, "no grass", photos).keys() >= {"cat.jpg", "coffee.jpg"}
+    assert "grass.jpg" not in found(cli, "no grass", photos)
     # The expected values are those of the publisher's model, run by transformers.
     model = Siglip(PUBLISHED)
     assert model.tokens("Dogs on a beach!")[:7] == [3014, 277, 262, 266, 2178, 1, 1]

@@ -1,3 +1,4 @@
+import os
 import shutil
 
 import pytest
@@ -39,6 +40,22 @@ def test_version_1_answers_at_once_with_its_tags(cli, released):
     assert best(cli, "barcodes", released, "--no_update") == "stripes.bmp"
     assert best(cli, released, f"--like={CAT}", "--no_update") == "cat.jpg"
     assert sql(released, "PRAGMA user_version") == [(2,)]
+
+
+@pytest.mark.parametrize("name", ["index.sqlite", "index_v2.sqlite"])
+@pytest.mark.parametrize("is_writable", [True, False])
+def test_released_indexes_open_whole(cli, released, monkeypatch, name, is_writable):
+    file = shutil.copy(ROOT / "tests" / "released" / name, default_file(released))
+    before, access = file.read_bytes(), os.access
+    if not is_writable:
+        file.chmod(0o444)  # Root may write all the same, so it is told otherwise.
+        monkeypatch.setattr(os, "access", lambda path, mode: mode != os.W_OK and access(path, mode))
+    assert len(found(cli, "0+", released, "--no_update")) == 4
+    assert best(cli, "barcodes", released, "--no_update") == "stripes.bmp"
+    shutil.copy(CAT, released / "new.jpg")
+    assert found(cli, "a cat", released).keys() == {"cat.jpg", "same cat.jpg", "new.jpg"}
+    assert cli("duplicates", released)[1].count(".jpg") == 3
+    assert (file.read_bytes() != before) == is_writable
 
 
 def test_version_1_is_found_after_a_rename(cli, released):

@@ -4,10 +4,8 @@ import json
 import re
 import string
 from collections.abc import Callable
-from pathlib import Path
 
 import numpy as np
-import platformdirs
 import sentencepiece
 from PIL import Image
 
@@ -15,35 +13,21 @@ from sos_tf.core.errors import DataError
 from sos_tf.images import Photo
 from sos_tf.runtimes.base import default_threads
 from sos_tf.runtimes.litert import Interpreters
+from sos_tf.search.siglip import cache
 
-PUBLISHED = "google/siglip-base-patch16-224"
-_FILES = ("photos.tflite", "text.tflite", "tokens.npy", "spiece.model", "info.json")
-PHOTO_TOWER, TEXT_TOWER, TOKENS, PIECES, INFO = _FILES
-_FORMAT_VERSION = 1  # Of the converted files. It is in their folder's name.
 _DECODED_SIDE = 500  # Larger photos are first shrunk to this, which lets a JPEG decode sooner.
-
-
-def cache_folder(fingerprint: str) -> Path:
-    """Where a model's converted files are."""
-    cache = platformdirs.user_cache_path("sos-tf", appauthor=False)
-    return cache / f"siglip-v{_FORMAT_VERSION}-{fingerprint}"
-
-
-def is_converted(fingerprint: str) -> bool:
-    """Whether all of them are there."""
-    return all((cache_folder(fingerprint) / name).exists() for name in _FILES)
 
 
 class Siglip:
     """A text model. Each tower is loaded only when it is used.
 
     Args:
-        source: PUBLISHED, or a folder in its layout. It is read only if the cache lacks the model.
+        source: `cache.PUBLISHED`, or a folder in its layout. It is read only if it is not cached.
         fingerprint: Of the weights that are expected there, if known.
     """
 
     def __init__(self, source: str, fingerprint: str | None = None) -> None:
-        if fingerprint is None or not is_converted(fingerprint):
+        if fingerprint is None or not cache.is_converted(fingerprint):
             from sos_tf.search.siglip.conversion import convert
 
             expected, fingerprint = fingerprint, convert(source)
@@ -53,12 +37,12 @@ class Siglip:
                     "Run `sos-tf index` with --text_model to use the new one."
                 )
         self.source, self.fingerprint = source, fingerprint
-        self._folder = cache_folder(fingerprint)
-        self._info = json.loads((self._folder / INFO).read_bytes())
+        self._folder = cache.cache_folder(fingerprint)
+        self._info = json.loads((self._folder / cache.INFO).read_bytes())
 
     def photo_embedder(self, threads: int) -> Callable[[Photo], np.ndarray]:
         """What gives a photo's [width] unit vector. Several threads may call it at once."""
-        tower = Interpreters((self._folder / PHOTO_TOWER).read_bytes(), threads)
+        tower = Interpreters((self._folder / cache.PHOTO_TOWER).read_bytes(), threads)
         grid, patch = self._info["grid"], self._info["patch"]
         side = grid * patch
 
@@ -74,7 +58,7 @@ class Siglip:
     def tokens(self, text: str) -> list[int]:
         """As the model was trained: lower case, no punctuation, and padded with the end mark."""
         pieces = sentencepiece.SentencePieceProcessor(
-            model_proto=(self._folder / PIECES).read_bytes()
+            model_proto=(self._folder / cache.PIECES).read_bytes()
         )
         plain = " ".join(re.sub(f"[{re.escape(string.punctuation)}]", "", text.lower()).split())
         found: list[int] = pieces.encode(plain)[: self._info["length"] - 1]
@@ -82,8 +66,10 @@ class Siglip:
 
     def embed_text(self, text: str) -> np.ndarray:
         """A text's [width] unit vector."""
-        rows = np.load(self._folder / TOKENS, mmap_mode="r")[self.tokens(text)]
-        tower = Interpreters((self._folder / TEXT_TOWER).read_bytes(), threads := default_threads())
+        rows = np.load(self._folder / cache.TOKENS, mmap_mode="r")[self.tokens(text)]
+        tower = Interpreters(
+            (self._folder / cache.TEXT_TOWER).read_bytes(), threads := default_threads()
+        )
         return _unit(tower.run(np.asarray(rows, np.float32), threads)["embedding"][-1])
 
     def logits(self, cosines: np.ndarray) -> np.ndarray:
