@@ -1,5 +1,5 @@
 # `make demo` needs the plain install only; `make test` adds TensorFlow and the test tools.
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 VENV ?= .venv
 BIN := $(VENV)/bin
 
@@ -22,4 +22,6 @@ $(VENV)/plain: pyproject.toml setup.py
 
 $(VENV)/dev: $(VENV)/plain
 	$(BIN)/pip install --quiet --no-compile --editable '.[dev]'
+	@# The metrics are tested against it, but it pins a scikit-image with no wheel for this Python.
+	$(BIN)/pip install --quiet --no-compile --no-deps pysodmetrics
 	touch $@

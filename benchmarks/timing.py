@@ -5,12 +5,11 @@ import sys
 import time
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
 Task = Callable[[Path], object]
-_Name = TypeVar("_Name", bound=Hashable)
 
 SOS_TF = Path(sys.executable).with_name("sos-tf")
 _TURN = 5  # Photos that one contender takes before the next has its turn.
@@ -22,9 +21,11 @@ print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).
 sys.exit(status)"""
 
 
-def medians(tasks: Mapping[_Name, Task], photos: Sequence[Path]) -> dict[_Name, float]:
+def medians[Name: Hashable](
+    tasks: Mapping[Name, Task], photos: Sequence[Path]
+) -> dict[Name, float]:
     """Each task's median milliseconds. Taking turns spreads the machine's moods evenly."""
-    times: dict[_Name, list[float]] = {name: [] for name in tasks}
+    times: dict[Name, list[float]] = {name: [] for name in tasks}
     for first in range(0, len(photos), _TURN):
         for name, task in tasks.items():
             time.sleep(0.3)  # The last contender's threads spin for a while before they go idle.

@@ -23,7 +23,7 @@ _MEANINGS = {"scores": "count", "saliency": "map", "proposals": "boxes", "embedd
 class Model:
     """One or more networks behind one `predict`. It can be shared, forked and pickled."""
 
-    pickled_as: tuple[Callable[..., "Model"], tuple[Any, ...]] | None = None  # If not by value.
+    pickled_as: tuple[Callable[..., Model], tuple[Any, ...]] | None = None  # If not by value.
 
     def __init__(
         self, runtimes: Sequence[Runtime], threads: int | None = None, max_pixels: int = MAX_PIXELS

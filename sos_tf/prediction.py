@@ -39,7 +39,7 @@ class SalientObject:
         score: How sure the model is of it, in 0..1.
     """
 
-    def __init__(self, prediction: "Prediction", number: int, box: Box) -> None:
+    def __init__(self, prediction: Prediction, number: int, box: Box) -> None:
         self._prediction, self._number = prediction, number
         self.box, self.score = box, box.score
 
@@ -209,7 +209,7 @@ class Prediction:
             ownership.restore_lost(alpha, (self._coarse_owners + 1) * (subject > 0.5))
         return alpha if opacity is None else np.minimum(alpha, opacity)
 
-    def with_subject(self) -> "Prediction":
+    def with_subject(self) -> Prediction:
         """This prediction, or if it has no object the likeliest one that has.
 
         Raises:

@@ -107,7 +107,7 @@ class Batch:
         workers = min(model.threads, _MAX_SAVERS if self._folder else model.workers)
         workers = min(workers, len(self._inputs)) or 1
         predict = functools.partial(model.predict, threads=model.threads // workers)
-        tasks = map(self._task, self._inputs, range(len(self._inputs)))
+        tasks = map(self._task, self._inputs, range(len(self._inputs)), strict=True)
         rows = ordered_map(lambda task: self._finish(task, predict, work), tasks, workers)
         shown = tqdm.tqdm(rows, total=len(self._inputs), unit=" photos", delay=1, disable=None)
         for row in filter(None, shown):

@@ -80,7 +80,7 @@ def _is_for_folder(chosen: argparse.Namespace) -> bool:
     return False
 
 
-def _cutter(chosen: argparse.Namespace, background: "Background") -> "Cutter":
+def _cutter(chosen: argparse.Namespace, background: Background) -> Cutter:
     from sos_tf.jobs.cutouts import Cutter
 
     model = options.load_model(chosen)
@@ -89,7 +89,7 @@ def _cutter(chosen: argparse.Namespace, background: "Background") -> "Cutter":
     return Cutter(model, background, chosen.trim, chosen.each, suffix, chosen.keep_metadata)
 
 
-def _recipe(chosen: argparse.Namespace, background: "Background") -> str:
+def _recipe(chosen: argparse.Namespace, background: Background) -> str:
     """A colour is the same however it is spelt, and a picture wherever it lies."""
     from sos_tf.cutout.composing import colour_of
     from sos_tf.saving.origin import photo_origin
@@ -100,7 +100,7 @@ def _recipe(chosen: argparse.Namespace, background: "Background") -> str:
     return options.recipe("cutout", options.model_names(chosen), *choices)
 
 
-def _to_folder(chosen: argparse.Namespace, background: "Background") -> int:
+def _to_folder(chosen: argparse.Namespace, background: Background) -> int:
     from sos_tf.cli.batch import Batch, Job
     from sos_tf.cli.rows import say_path
     from sos_tf.saving.output import write_numbered
@@ -123,8 +123,8 @@ def _to_folder(chosen: argparse.Namespace, background: "Background") -> int:
 
 
 def _named_outputs(
-    chosen: argparse.Namespace, photo: Path | bytes, background: "Background"
-) -> list["Output"]:
+    chosen: argparse.Namespace, photo: Path | bytes, background: Background
+) -> list[Output]:
     """OUT, or with --each STEM_1, STEM_2 and so on. The first is checked before any work."""
     from sos_tf.core.files import file_id
     from sos_tf.core.outputs import MAX_BOXES
@@ -139,7 +139,7 @@ def _named_outputs(
     return [first.claimed(), *rest]
 
 
-def _to_file_or_pipe(chosen: argparse.Namespace, background: "Background") -> int:
+def _to_file_or_pipe(chosen: argparse.Namespace, background: Background) -> int:
     from sos_tf.cli.rows import say_path
     from sos_tf.saving.output import write_all
 

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 def _items(
     dataset: str, split: str | None, categories: list[str]
-) -> tuple[str, int, "Iterator[Item]"]:
+) -> tuple[str, int, Iterator[Item]]:
     """The split's name, size and items. Local labels are read in place, with no TensorFlow."""
     from sos_tf.labels.annotations import with_count
     from sos_tf.labels.folders import is_local, list_dataset, unlabelled
@@ -41,7 +41,7 @@ def _items(
     return split, len(chosen), (with_count(x) if in_place else x.item() for x in chosen)
 
 
-def _outputs(chosen: argparse.Namespace, split: str) -> dict[str, "Output"]:
+def _outputs(chosen: argparse.Namespace, split: str) -> dict[str, Output]:
     """The files in --output_dir by name, which belong to one model on one split of a data set."""
     from sos_tf.evaluation.plots import PLOTS
     from sos_tf.labels.folders import is_local

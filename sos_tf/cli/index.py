@@ -26,7 +26,7 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
     return chosen
 
 
-def _record_choices(chosen: argparse.Namespace, library: "Library") -> "Model":
+def _record_choices(chosen: argparse.Namespace, library: Library) -> Model:
     """Stores the models to use. All that can fail comes before the index is changed."""
     from sos_tf.search import index_models
     from sos_tf.search.siglip.cache import PUBLISHED

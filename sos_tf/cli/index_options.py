@@ -26,14 +26,14 @@ def add_index_options(parser: argparse.ArgumentParser, reads_only: bool = False)
     options.add_model_options(parser)
 
 
-def open_to_read(chosen: argparse.Namespace) -> AbstractContextManager["Library"]:
+def open_to_read(chosen: argparse.Namespace) -> AbstractContextManager[Library]:
     """The chosen folder's index, for a command that has no need to keep what it changes."""
     from sos_tf.search.library import open_library
 
     return open_library(chosen.folder, chosen.index, create=not chosen.no_update, reads_only=True)
 
 
-def load_model(chosen: argparse.Namespace, library: "Library") -> tuple["Model", str]:
+def load_model(chosen: argparse.Namespace, library: Library) -> tuple[Model, str]:
     """The model that was named, or else the index's bundled one; and its name, if it is bundled."""
     from sos_tf.search.index_models import bundled_name
 
@@ -42,7 +42,7 @@ def load_model(chosen: argparse.Namespace, library: "Library") -> tuple["Model",
     return model, names[0] if len(names) == 1 and names[0] in bundled_models() else ""
 
 
-def refresh(chosen: argparse.Namespace, library: "Library") -> None:
+def refresh(chosen: argparse.Namespace, library: Library) -> None:
     """Takes in new, changed and deleted photos, unless told not to. Says what is left undone."""
     from sos_tf.search import index_models
     from sos_tf.search.indexing import Update

@@ -107,7 +107,7 @@ def add_model_options(parser: argparse.ArgumentParser, default: str = DEFAULT_MO
     )
 
 
-def load_model(options: argparse.Namespace) -> "Model":
+def load_model(options: argparse.Namespace) -> Model:
     """The model that the options name."""
     given = {name: getattr(options, name) for name in ("threads", "max_pixels", "timeout")}
     names = model_names(options)

@@ -16,7 +16,7 @@ from sos_tf.core.extras import owning_standard_error
 class _Stream:
     """Drops what is written once its reader has gone, as after `| head`, so that a job goes on."""
 
-    def __init__(self, stream: Any, owner: "_Stream | None" = None) -> None:
+    def __init__(self, stream: Any, owner: _Stream | None = None) -> None:
         self._stream, self._owner = stream, owner or self
         self.abandoned = False
 
@@ -24,7 +24,7 @@ class _Stream:
         return getattr(self._stream, name)
 
     @property
-    def buffer(self) -> "_Stream":
+    def buffer(self) -> _Stream:
         return _Stream(self._stream.buffer, self)
 
     def write(self, content: str | bytes) -> int:

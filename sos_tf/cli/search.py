@@ -43,12 +43,12 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
     return chosen
 
 
-def _understood(chosen: argparse.Namespace, library: "Library") -> _Wanted:
+def _understood(chosen: argparse.Namespace, library: Library) -> _Wanted:
     from sos_tf.search import queries, ranking
 
     store, own_tags = library.store, library.store.own_tags()
 
-    def known(scorers: list["Scorer"], words: str) -> list["Scorer"]:
+    def known(scorers: list[Scorer], words: str) -> list[Scorer]:
         if scorers or not words:
             return scorers
         nearest = ", ".join(queries.nearest_words(words, own_tags))
@@ -70,7 +70,7 @@ def _understood(chosen: argparse.Namespace, library: "Library") -> _Wanted:
     return query.counts, scorers, [scorer for each in filters for scorer in each]
 
 
-def _like_example(chosen: argparse.Namespace, library: "Library") -> "Scorer":
+def _like_example(chosen: argparse.Namespace, library: Library) -> Scorer:
     from sos_tf.search import index_models, scorers
 
     model, _ = index_options.load_model(chosen, library)
@@ -78,7 +78,7 @@ def _like_example(chosen: argparse.Namespace, library: "Library") -> "Scorer":
     return scorers.Similarity(model.predict(chosen.like).outputs["embedding"])
 
 
-def _search(chosen: argparse.Namespace, library: "Library") -> tuple[list["Hit"], list["Hit"]]:
+def _search(chosen: argparse.Namespace, library: Library) -> tuple[list[Hit], list[Hit]]:
     """The best hits, and those that would be among them had their files not gone."""
     from sos_tf.search import index_models, ranking
 
@@ -97,7 +97,7 @@ def _search(chosen: argparse.Namespace, library: "Library") -> tuple[list["Hit"]
     return hits, gone[: chosen.top]
 
 
-def _print(chosen: argparse.Namespace, hits: list["Hit"]) -> None:
+def _print(chosen: argparse.Namespace, hits: list[Hit]) -> None:
     from sos_tf.cli.rows import say, say_path
     from sos_tf.core.outputs import COUNT_LABELS
 
@@ -113,7 +113,7 @@ def _print(chosen: argparse.Namespace, hits: list["Hit"]) -> None:
             say(f"{hit.score:.3f}  {COUNT_LABELS[hit.count]:<5}  {printable(hit.path)}")
 
 
-def _cards(hits: list["Hit"], model: "Model") -> Iterator["Card"]:
+def _cards(hits: list[Hit], model: Model) -> Iterator[Card]:
     from sos_tf.jobs.report import prediction_card
 
     for hit, prediction in zip(hits, model.predict_many([hit.path for hit in hits]), strict=True):

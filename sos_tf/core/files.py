@@ -63,7 +63,7 @@ def file_id(path: str | Path) -> tuple[int, int] | None:
     """Equal for all the names of one file, and None if there is none."""
     try:
         status = Path(path).stat()
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
     return status.st_dev, status.st_ino
 

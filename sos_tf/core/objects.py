@@ -61,13 +61,13 @@ class Objects:
     @classmethod
     def from_pixels(
         cls, boxes: ArrayLike, size: tuple[int, int], categories: Sequence[str] = ()
-    ) -> "Objects":
+    ) -> Objects:
         """Boxes in pixels, with the maxima exclusive, cut to a photo of this width and height."""
         shares = np.reshape(boxes, (-1, 4)) / np.tile(size, 2)
         return cls(shares.clip(0, 1), categories=tuple(categories))
 
     @classmethod
-    def from_proposals(cls, proposals: np.ndarray) -> "Objects":
+    def from_proposals(cls, proposals: np.ndarray) -> Objects:
         """A network's [n, 5] boxes with scores, which quantising can leave just out of range."""
         low = proposals[:, :2].clip(0, 1)
         return cls(np.hstack([low, proposals[:, 2:4].clip(low, 1)]), proposals[:, 4])
@@ -75,7 +75,7 @@ class Objects:
     def __len__(self) -> int:
         return len(self.boxes)
 
-    def __getitem__(self, chosen: slice | np.ndarray) -> "Objects":
+    def __getitem__(self, chosen: slice | np.ndarray) -> Objects:
         scores, masks = (None if x is None else x[chosen] for x in (self.scores, self.masks))
         names = tuple(np.array(self.categories)[chosen].tolist()) if self.categories else ()
         return Objects(self.boxes[chosen], scores, masks, names)
@@ -91,7 +91,7 @@ class Objects:
         """[n]: the share of the photo that each box covers."""
         return area(self.boxes)
 
-    def largest_first(self) -> "Objects":
+    def largest_first(self) -> Objects:
         """The same objects, by the area of their boxes."""
         return self[np.argsort(-self.areas, kind="stable")]
 

@@ -58,7 +58,7 @@ class ModelInfo:
         return json.dumps(dataclasses.asdict(self) | notes, indent=2)
 
     @classmethod
-    def from_json(cls, text: str | bytes) -> "ModelInfo":
+    def from_json(cls, text: str | bytes) -> ModelInfo:
         """Reads what `to_json` wrote."""
         fields = json.loads(text)
         if fields["format_version"] > _FORMAT_VERSION:

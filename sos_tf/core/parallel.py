@@ -3,28 +3,27 @@
 import collections
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
 
-_In = TypeVar("_In")
-_Out = TypeVar("_Out")
 MAX_WORKERS = 4  # Each holds a decoded photo.
 
 
-def ordered_map(work: Callable[[_In], _Out], items: Iterable[_In], workers: int) -> Iterator[_Out]:
+def ordered_map[In, Out](
+    work: Callable[[In], Out], items: Iterable[In], workers: int
+) -> Iterator[Out]:
     """Like `map`, on threads, reading only a few items ahead.
 
     An error from `items` comes after the results of those before it. Work that has not begun is
     dropped when the caller stops.
     """
-    pending: collections.deque[Future[_Out]] = collections.deque()
+    pending: collections.deque[Future[Out]] = collections.deque()
     pool = ThreadPoolExecutor(workers)
 
-    def submitted() -> Iterator[Future[_Out]]:
+    def submitted() -> Iterator[Future[Out]]:
         try:
             for item in items:
                 yield pool.submit(work, item)
         except Exception as error:
-            failed: Future[_Out] = Future()
+            failed: Future[Out] = Future()
             failed.set_exception(error)
             yield failed
 

@@ -32,7 +32,7 @@ def colour_of(text: str) -> Colour | None:
         colour = given if given.space() == "srgb" else given.convert("srgb").clip()
         levels = [*colour.coords(nans=False), colour.alpha(nans=False)]
         rounded = tuple(math.floor(255 * level + 0.5) for level in levels)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return None
     # CSS would take 128 as opaque, but whoever writes it means half.
     if (alpha := _ALPHA.search(text)) and 1 < float(alpha[1]) < 255:

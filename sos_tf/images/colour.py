@@ -113,7 +113,7 @@ def _is_valid(profile: bytes) -> bool:
 
 
 @functools.lru_cache(16)
-def _transform(profile: bytes) -> "ImageCmsTransform | None":
+def _transform(profile: bytes) -> ImageCmsTransform | None:
     """To sRGB; None if that would change nothing."""
     from PIL import ImageCms  # Most photos never need it.
 

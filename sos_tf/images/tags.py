@@ -67,7 +67,7 @@ class Directory:
         """A tag's first value."""
         return next(iter(self.numbers(tag)), default)
 
-    def at(self, offset: float) -> "Directory":
+    def at(self, offset: float) -> Directory:
         """Another directory of the same file."""
         return Directory(self._file, offset if isinstance(offset, int) else 0)
 

@@ -9,7 +9,7 @@ Row = dict[str, Any]
 CATEGORY = "object"  # What every object is called in formats that need a name.
 
 
-def row_of(path: str, prediction: "Prediction") -> Row:
+def row_of(path: str, prediction: Prediction) -> Row:
     """A prediction's JSONL row."""
     scores, boxes = prediction.scores, prediction.boxes
     return {

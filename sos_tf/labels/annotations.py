@@ -66,4 +66,4 @@ def _annotations(item: Item) -> Sequence[Annotation]:
     if item.annotations or not item.objects:
         return item.annotations
     names = item.objects.categories or ("",) * len(item.objects)
-    return list(map(Annotation, map(tuple, item.objects.boxes.tolist()), names))
+    return list(map(Annotation, map(tuple, item.objects.boxes.tolist()), names, strict=True))

@@ -71,7 +71,7 @@ def _parsed(place: str, name: str, text: str, kind: type) -> Any:
     try:
         if isinstance(value := json.loads(text) if text else kind(), kind):
             return value
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         pass
     raise DataError(f"{place}: {name} is not JSON as `predict` writes it.")
 

@@ -68,13 +68,13 @@ class Rle:
         return f"Rle({self.size}, {_digest(self.counts)})"
 
     @classmethod
-    def of(cls, mask: np.ndarray) -> "Rle":
+    def of(cls, mask: np.ndarray) -> Rle:
         """Encodes a bool [height, width] mask."""
         changes = np.flatnonzero(np.diff(mask.ravel(order="F"), prepend=False))
         return cls((mask.shape[1], mask.shape[0]), np.diff(changes, prepend=0, append=mask.size))
 
     @classmethod
-    def from_coco(cls, rle: dict[str, Any]) -> "Rle":
+    def from_coco(cls, rle: dict[str, Any]) -> Rle:
         """Reads COCO's form, with the counts as a list or compressed to a string.
 
         Raises:

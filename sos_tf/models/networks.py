@@ -84,7 +84,7 @@ class Architecture:
     @classmethod
     def of(
         cls, model: str, backbone: str = "", input_size: int = 0, map_loss: str = ""
-    ) -> "Architecture":
+    ) -> Architecture:
         """A model's preset, with whatever is given in place of its defaults."""
         if model not in PRESETS:
             raise UsageError(f"--model must be one of {', '.join(PRESETS)}, not {model!r}.")

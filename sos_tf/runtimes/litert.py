@@ -75,7 +75,7 @@ class LiteRuntime:
         try:
             with zipfile.ZipFile(io.BytesIO(content)) as attached:
                 self.info = ModelInfo.from_json(attached.read(MODEL_INFO))
-        except (zipfile.BadZipFile, KeyError):
+        except zipfile.BadZipFile, KeyError:
             raise DataError(f"{name} is damaged, or was not made by `sos-tf export`.") from None
         self._interpreters = Interpreters(content, threads or default_threads())
 

@@ -27,7 +27,7 @@ class Origin(NamedTuple):
     photos: frozenset[str] = frozenset()
     recipe: str = ""
 
-    def shares_input(self, other: "Origin") -> bool:
+    def shares_input(self, other: Origin) -> bool:
         """Names count only where there are no photos to go by, as for an exported model."""
         both = self.photos and other.photos
         return bool(self.photos & other.photos if both else self.names & other.names)

@@ -39,7 +39,7 @@ class Output:
     inputs: Collection[object] = ()
     note: Mapping[str, Any] | None = None
 
-    def labelled(self, label: str, suffix: str, kind: str = "") -> "Output":
+    def labelled(self, label: str, suffix: str, kind: str = "") -> Output:
         """PATH_LABEL.SUFFIX, or if that is an input PATH_LABEL-2.SUFFIX. A label has no "_"."""
         paths = (f"{self.path}_{label}{f'-{n}' * (n > 1)}{suffix}" for n in itertools.count(1))
         path = next(Path(x) for x in paths if file_id(x) not in self.inputs)
@@ -71,7 +71,7 @@ class Output:
         if not self.overwrite and (obstacle := self.obstacle(new)):
             raise TakenError(f"{self.path} {obstacle}. Write elsewhere, or pass --overwrite.")
 
-    def claimed(self) -> "Output":
+    def claimed(self) -> Output:
         """Itself, checked before any work is done for it. Raises a UsageError if that is futile."""
         check_writable(self.path.parent)
         if self.path.is_dir():
@@ -120,7 +120,7 @@ def write_all(outputs: Sequence[Output], contents: Sequence[bytes]) -> list[str]
     """Writes all or, if a file is in the way, none. Outputs beyond `contents` are surplus."""
     for output in outputs[: len(contents)]:
         output.check()
-    paths = list(map(Output.write, outputs, contents))
+    paths = list(map(Output.write, outputs, contents, strict=False))
     for output in outputs[len(contents) :]:
         output.withdraw()
     return paths

@@ -40,7 +40,7 @@ class Query:
     counts: tuple[int, ...]
     words: str  # Without the number. Empty for a count alone.
     tag: str | None  # If the words are a bundled noun or one of the user's tags.
-    excluded: tuple["Query", ...] = ()  # What a photo must not show. Their counts mean nothing.
+    excluded: tuple[Query, ...] = ()  # What a photo must not show. Their counts mean nothing.
 
 
 def normalized(text: str) -> str:

@@ -38,7 +38,7 @@ class Bank:
     probe: np.ndarray
 
     @classmethod
-    def load(cls, file: Path | None = None) -> "Bank":
+    def load(cls, file: Path | None = None) -> Bank:
         """Reads a bank; by default the bundled one."""
         with np.load(file or BANK) as arrays:
             return cls(arrays["stored"], arrays["labels"], arrays["probe"])

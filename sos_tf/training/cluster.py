@@ -73,7 +73,7 @@ def _place() -> tuple[int, bool]:
             return 1, True
         tasks = [(job, n) for job in ("chief", "worker") for n in range(len(jobs.get(job, ())))]
         place = tasks.index((config["task"]["type"], int(config["task"]["index"])))
-    except (AttributeError, KeyError, TypeError, ValueError):
+    except AttributeError, KeyError, TypeError, ValueError:
         raise UsageError(f"TF_CONFIG must be like {_FORM}, and name one of its tasks.") from None
     if others := sorted(jobs.keys() - {"chief", "worker"}):
         raise UsageError(f"TF_CONFIG may list a chief and workers only, not {others[0]!r}.")

@@ -56,7 +56,7 @@ class FeatureCache:
 
     def fill(
         self, examples_from: Callable[[int], tf.data.Dataset], extract: Callable[[], Extractor]
-    ) -> "FeatureCache":
+    ) -> FeatureCache:
         """Computes whatever is missing. `examples_from(n)` starts at example n."""
         marker = self._folder / "filled.json"
         done = json.loads(marker.read_text()) if marker.exists() else 0

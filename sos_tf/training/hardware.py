@@ -24,7 +24,7 @@ class Hardware:
     @classmethod
     def choose(
         cls, recipe: Recipe, strategy: tf.distribute.Strategy, gains_from_cpu_bfloat16: bool
-    ) -> "Hardware":
+    ) -> Hardware:
         """Resolves the recipe's "auto" settings."""
         gpus = tf.config.list_physical_devices("GPU")
         precision = recipe.precision

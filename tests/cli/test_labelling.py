@@ -25,7 +25,7 @@ def small():
     images = [Image.open(path).convert("RGB") for path in (CAT, GRASS, JAGUARS)]
     for image in images:
         image.thumbnail((240, 240))
-    return dict(zip(COUNTS, map(oriented, images, (1, 1, 6)), strict=True))
+    return dict(zip(COUNTS, map(oriented, images, (1, 1, 6), strict=True), strict=True))
 
 
 @pytest.fixture
@@ -100,7 +100,7 @@ def test_pycocotools_and_supervision_load_what_is_written(predict, glance):
         for x in ("out", "boxes")
     )
     np.testing.assert_allclose([from_coco.xyxy, from_boxes.xyxy], [boxes, boxes], atol=0.01)
-    assert min(map(iou, [*from_coco.mask, *from_yolo.mask], masks * 2)) > 0.9
+    assert min(map(iou, [*from_coco.mask, *from_yolo.mask], masks * 2, strict=True)) > 0.9
 
 
 def test_a_table_that_a_spreadsheet_corrected_and_saved(predict):

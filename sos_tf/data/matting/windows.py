@@ -19,9 +19,7 @@ class Window(NamedTuple):
     side: int
 
     @classmethod
-    def on_edge(
-        cls, mask: Image.Image, zoom: float, side: int, rng: np.random.Generator
-    ) -> "Window":
+    def on_edge(cls, mask: Image.Image, zoom: float, side: int, rng: np.random.Generator) -> Window:
         """One that holds some of a mask's outline, if it has any."""
         inside = np.asarray(mask) > 127
         edge = np.flatnonzero(

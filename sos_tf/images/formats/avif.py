@@ -79,7 +79,7 @@ def _duration(name: bytes, box: memoryview) -> memoryview:
 def _opens(content: bytes) -> bool:
     try:
         Image.open(io.BytesIO(content), formats=["AVIF"])
-    except (OSError, ValueError, RuntimeError):
+    except OSError, ValueError, RuntimeError:
         return False
     return True
 

@@ -5,7 +5,7 @@ import contextlib
 import filecmp
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 import tqdm
@@ -25,7 +25,6 @@ from sos_tf.search.store import GLANCE
 
 _SKETCHES = "sketch 1"  # The index's space for them, with their format version.
 _BATCH = 256  # How many are stored at once.
-_Item = TypeVar("_Item")
 
 
 class Copy(NamedTuple):
@@ -79,7 +78,7 @@ def proposed_pairs(embeddings: np.ndarray, drawn: np.ndarray) -> np.ndarray:
 
 
 def _sketches(
-    library: Library, photos: np.ndarray, paths: list[list[Path]], reader: "_Reader"
+    library: Library, photos: np.ndarray, paths: list[list[Path]], reader: _Reader
 ) -> np.ndarray:
     """[photos, width], 0 for an unreadable one. Each is made once and kept in the index."""
     store, drawn = library.store, np.zeros((len(photos), sketches.WIDTH), np.uint8)
@@ -134,7 +133,7 @@ def _rank(copy: Copy) -> tuple[int, int, Path]:
     return -copy.width * copy.height, -copy.bytes, copy.path
 
 
-def _progress(items: list[_Item], doing: str) -> Iterable[_Item]:
+def _progress[Item](items: list[Item], doing: str) -> Iterable[Item]:
     return tqdm.tqdm(items, doing, delay=1, disable=None)
 
 

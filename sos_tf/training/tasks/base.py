@@ -33,7 +33,7 @@ class Validation:
     photos: dict[str, int] = dataclasses.field(default_factory=dict)
     calibrate: Callable[[keras.Model], None] | None = None
 
-    def __or__(self, other: "Validation") -> "Validation":
+    def __or__(self, other: Validation) -> Validation:
         calibrate = self.calibrate or other.calibrate
         return Validation(self.figures | other.figures, self.photos | other.photos, calibrate)
 
@@ -77,7 +77,7 @@ class SyntheticTask(Task):
     """Makes its own examples from the photos of --masks."""
 
     @abc.abstractmethod
-    def examples(self, records: Sequence["Record"]) -> Callable[[int], Arrays]:
+    def examples(self, records: Sequence[Record]) -> Callable[[int], Arrays]:
         """What makes the example of a seed, with the network's input as "image".
 
         Several threads call that at once. Each array has the same shape and type for every seed.

@@ -29,7 +29,7 @@ _KEPT_SIDE = 800  # Decoded photos stay in memory, at no more than this size.
 class Matting(SyntheticTask):
     """The best step has the lowest mean error of alpha."""
 
-    def examples(self, records: Sequence["Record"]) -> Callable[[int], Arrays]:
+    def examples(self, records: Sequence[Record]) -> Callable[[int], Arrays]:
         """With --cached_examples, so many are kept in memory and shown again, turned."""
         recipe = self.recipe
         pairs = zip(records, self._maps(records), strict=True)
@@ -49,7 +49,7 @@ class Matting(SyntheticTask):
 
         return again
 
-    def _maps(self, records: Sequence["Record"]) -> list[bytes | None]:
+    def _maps(self, records: Sequence[Record]) -> list[bytes | None]:
         """Each photo's map as a PNG, from the models of --coarse_models in turn."""
         from sos_tf.training.model_labels import label_records  # It needs TensorFlow.
 
@@ -94,7 +94,7 @@ class Matting(SyntheticTask):
         return -float(figures.get("alpha_error", 0))
 
 
-def _labelled(record: "Record", map_png: bytes | None) -> Labelled:
+def _labelled(record: Record, map_png: bytes | None) -> Labelled:
     item = record.item()
     photo = Photo(item.image)
     mask = Image.fromarray(item.read_mask(photo.size) * np.uint8(255))
