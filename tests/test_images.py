@@ -74,17 +74,17 @@ def test_limit_admits_a_200_megapixel_photo_and_is_adjustable():
 
 
 def test_walk_is_sorted_and_passes_over_what_is_no_photo(tmp_path):
-    for name in ["b/2.JPG", "a.png", "b/1.jpg", ".hidden/x.jpg", "._a.png", "out/x.png"]:
+    for name in ["b/2.JPG", "a.png", "b/1.jpg", ".hidden/x.jpg", "._a.png"]:
         write_photo(tmp_path / name)
     (tmp_path / "a.xmp").touch()
     (tmp_path / "b" / "loop").symlink_to(tmp_path)
-    found = [path.relative_to(tmp_path) for path in walk_photos(tmp_path, tmp_path / "out")]
+    found = [path.relative_to(tmp_path) for path in walk_photos(tmp_path)]
     assert list(map(str, found)) == ["a.png", "b/1.jpg", "b/2.JPG"]
 
 
 def test_a_failed_write_leaves_the_old_file(tmp_path):
     (tmp_path / "file").write_text("old")
-    with pytest.raises(RuntimeError), replacing(tmp_path / "file") as aside:
-        aside.write_text("half")
+    with pytest.raises(RuntimeError), replacing(tmp_path / "file") as temporary:
+        temporary.write_text("half")
         raise RuntimeError
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]

@@ -79,15 +79,13 @@ def unread_line(suffixes: Mapping[str, int]) -> str:
     return f"Passed over {total} photo{'s' * (total > 1)} that sos-tf cannot read ({each})"
 
 
-def walk_photos(
-    folder: Path, skip: Path | None = None, on_error: Callable[[OSError], None] = _raise
-) -> Iterator[Path]:
-    """Photos under `folder` in sorted order, without hidden files, sidecars or `skip`.
+def walk_photos(folder: Path, on_error: Callable[[OSError], None] = _raise) -> Iterator[Path]:
+    """Photos under `folder` in sorted order, without hidden files or sidecars.
 
     Those in formats that cannot be read are counted in one logged line.
     """
     unread: collections.Counter[str] = collections.Counter()
-    for path in walk_pictures(folder, skip and real(skip), on_error):
+    for path in walk_pictures(folder, on_error):
         if (suffix := path.suffix.lower()) in PHOTO_SUFFIXES:
             yield path
         else:
@@ -96,10 +94,8 @@ def walk_photos(
         _log.warning("%s in %r", unread_line(unread), str(folder))
 
 
-def walk_pictures(
-    folder: Path, skip: Path | None, on_error: Callable[[OSError], None]
-) -> Iterator[Path]:
-    """Photos of readable and unreadable formats alike. `skip` is a real path."""
+def walk_pictures(folder: Path, on_error: Callable[[OSError], None]) -> Iterator[Path]:
+    """Photos of readable and unreadable formats alike."""
     try:
         with os.scandir(folder) as listing:
             entries = sorted(listing, key=lambda entry: entry.name)
@@ -111,8 +107,7 @@ def walk_pictures(
             continue
         path = folder / entry.name
         if entry.is_dir(follow_symlinks=False):
-            if skip is None or real(path) != skip:
-                yield from walk_pictures(path, skip, on_error)
+            yield from walk_pictures(path, on_error)
         elif path.suffix.lower() in PICTURE_SUFFIXES and _is_file_or_broken_link(entry):
             yield path
 

@@ -54,7 +54,7 @@ class ShardIndex:
 
     def _write(self) -> None:
         rows, done = [], 0
-        with replacing(self._masks) as aside, aside.open("wb") as masks:
+        with replacing(self._masks) as temporary, temporary.open("wb") as masks:
             for example in map(tf.train.Example.FromString, self._serialised()):
                 segments = [Rle.from_coco(json.loads(x)) for x in texts(example, "segments")]
                 masks.writelines(segment.draw(MASK_SIZE).tobytes() for segment in segments)
@@ -68,8 +68,8 @@ class ShardIndex:
     def _copied(self) -> Iterator[bytes]:
         options = "group_size:1,uncompressed"
         with (
-            replacing(self.records) as aside,
-            contextlib.closing(ArrayRecordWriter(str(aside), options)) as writer,
+            replacing(self.records) as temporary,
+            contextlib.closing(ArrayRecordWriter(str(temporary), options)) as writer,
         ):
             try:
                 for record in tf.data.TFRecordDataset(str(self._shard)).as_numpy_iterator():

@@ -22,8 +22,8 @@ _MAP_CURVES = {
 
 def save(figure: Figure, output: Output) -> None:
     """Writes a figure whole."""
-    with output.writing() as aside:
-        figure.savefig(aside)
+    with output.writing() as temporary:
+        figure.savefig(temporary)
 
 
 @contextlib.contextmanager

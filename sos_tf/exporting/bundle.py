@@ -32,8 +32,8 @@ def bundle(run: str, photos: str = "") -> None:
         content = delta.difference(content, path.with_stem(base), flatbuffer.weights(content))
         path = path.with_suffix(delta.SUFFIX)
     write_whole(path, content)
-    with replacing(path.with_suffix(".weights.h5")) as aside:
-        part.save_weights(aside)
+    with replacing(path.with_suffix(".weights.h5")) as temporary:
+        part.save_weights(temporary)
 
 
 def matting_tflite(network: keras.Model) -> bytes:

@@ -44,7 +44,7 @@ def export_saved_model(
     max_pixels: int = SERVED_MAX_PIXELS,
     variant: str = "float32",
 ) -> Path:
-    """Builds the model aside, checks it on `photos`, and only then gives it a version number.
+    """Builds the model in a temporary folder, checks it on `photos`, and only then numbers it.
 
     With the `variant` "bfloat16", the backbone's dense layers multiply in that type.
     """
@@ -55,19 +55,21 @@ def export_saved_model(
     source = KerasRuntime(network)
     reference = Reference(source, check_images(photos, source.info))
     with tempfile.TemporaryDirectory() as folder:  # So a kill leaves nothing in `output_dir`.
-        aside = Path(folder) / "model"
+        temporary = Path(folder) / "model"
         with native_dilation(network), fused(network, narrowed):
             endpoints = saved_model_endpoints(
                 with_constants(network, small), source.info, max_pixels
             )
-            write_saved_model(large, endpoints, aside)
-        extra = aside / "assets.extra"
+            write_saved_model(large, endpoints, temporary)
+        extra = temporary / "assets.extra"
         extra.mkdir()
         (extra / MODEL_INFO).write_text(source.info.to_json())
-        (extra / "tensors.txt").write_text(_tensor_names(aside))
+        (extra / "tensors.txt").write_text(_tensor_names(temporary))
         _write_warm_up(extra / "tf_serving_warmup_requests", endpoints)
-        reference.check("saved_model", _Served(aside), QUANTIZED_LIMIT if narrowed else FLOAT_LIMIT)
-        return _publish(aside, output_dir)
+        reference.check(
+            "saved_model", _Served(temporary), QUANTIZED_LIMIT if narrowed else FLOAT_LIMIT
+        )
+        return _publish(temporary, output_dir)
 
 
 def _dense_layers(network: keras.Model) -> list[keras.Layer]:
@@ -122,18 +124,18 @@ def _write_warm_up(file: Path, endpoints: dict[str, Endpoint]) -> None:
 
 
 def _publish(model: Path, output_dir: Path) -> Path:
-    aside = output_dir / f".{uuid.uuid4().hex}.partial"
+    temporary = output_dir / f".{uuid.uuid4().hex}.partial"
     try:
-        return _numbered(Path(shutil.copytree(model, aside)))
+        return _numbered(Path(shutil.copytree(model, temporary)))
     finally:
-        shutil.rmtree(aside, ignore_errors=True)
+        shutil.rmtree(temporary, ignore_errors=True)
 
 
-def _numbered(aside: Path) -> Path:
+def _numbered(temporary: Path) -> Path:
     while True:
-        taken = [int(path.name) for path in aside.parent.iterdir() if path.name.isdecimal()]
+        taken = [int(path.name) for path in temporary.parent.iterdir() if path.name.isdecimal()]
         try:
-            return aside.rename(aside.with_name(str(max(taken, default=0) + 1)))
+            return temporary.rename(temporary.with_name(str(max(taken, default=0) + 1)))
         except OSError as error:  # Another export may have taken the number meanwhile.
             if error.errno not in (errno.ENOTEMPTY, errno.EEXIST):
                 raise

@@ -117,7 +117,7 @@ def _local_matches(pattern: str) -> list[str]:
     is_folder = pattern.endswith("/") or Path(pattern).is_dir()
     fixed = pattern.rstrip("/") + "/" if is_folder else _fixed_part(pattern)
     root, unlisted = Path(fixed), list[OSError]()
-    pictures = walk_pictures(root, None, unlisted.append)
+    pictures = walk_pictures(root, unlisted.append)
     found = (fixed + path.relative_to(root).as_posix() for path in pictures)
     wanted = re.compile("" if is_folder else FileSystem.translate_pattern(pattern))
     paths = list(filter(wanted.match, found))

@@ -9,7 +9,7 @@ from sos_tf.cutout.crops import best_crop
 from sos_tf.images import Size, Window
 from sos_tf.model import Model
 from sos_tf.prediction import Prediction
-from sos_tf.saving.encoding import File, animation_suffix, as_file, encoded
+from sos_tf.saving.encoding import Encoded, animation_suffix, as_file, encoded
 
 
 class Cropper:
@@ -47,7 +47,7 @@ class Cropper:
         assert window is not None
         return window
 
-    def picture(self, window: Window, size: Size | None) -> File:
+    def picture(self, window: Window, size: Size | None) -> Encoded:
         """The window's file, resized to `size`. An animation keeps its format."""
         photo = self._prediction.photo
         images = [

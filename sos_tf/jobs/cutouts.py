@@ -9,7 +9,7 @@ from sos_tf.cutout.composing import Background, composed
 from sos_tf.images import Photo
 from sos_tf.model import Model
 from sos_tf.prediction import Prediction
-from sos_tf.saving.encoding import File, animation_suffix, encoded
+from sos_tf.saving.encoding import Encoded, animation_suffix, encoded
 
 
 @dataclasses.dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Cutter:
     suffix: str | None = None
     keep_metadata: bool = False
 
-    def files(self, prediction: Prediction) -> list[File]:
+    def files(self, prediction: Prediction) -> list[Encoded]:
         """One file, or with `each` one for each object, best first.
 
         Raises:
@@ -45,7 +45,7 @@ class Cutter:
         cutouts = (each.cutout() for each in subjects) if subjects else [prediction.cutout()]
         return [self._file([(cutout, photo)], self.suffix or ".png", photo) for cutout in cutouts]
 
-    def _animation(self, photo: Photo) -> File:
+    def _animation(self, photo: Photo) -> Encoded:
         suffix = self.suffix or animation_suffix(photo)
         if self.each:
             raise ImageError("objects are not followed through an animation; leave out --each")
@@ -63,7 +63,7 @@ class Cutter:
         suffix: str,
         photo: Photo,
         durations: tuple[int, ...] = (),
-    ) -> File:
+    ) -> Encoded:
         frames = composed(cutouts, self.background, self.trim)
         return encoded(frames, suffix, photo, durations, self.keep_metadata)
 

@@ -13,7 +13,7 @@ from sos_tf.jobs.rows import CATEGORY
 from sos_tf.labels.yolo import writing
 from sos_tf.labels.yolo.writing import LABELS, PHOTOS, SPLITS
 from sos_tf.prediction import Prediction
-from sos_tf.saving.encoding import File, as_file
+from sos_tf.saving.encoding import Encoded, as_file
 from sos_tf.saving.marks import read_mark
 from sos_tf.saving.output import Output, claim
 
@@ -79,10 +79,10 @@ def _check_unchanged(label: Path, content: bytes, copy: Output | None) -> None:
         raise TakenError(f"{label} holds other labels. Write elsewhere, or pass --overwrite.")
 
 
-def _upright_copy(prediction: Prediction) -> File:
+def _upright_copy(prediction: Prediction) -> Encoded:
     """Tools differ on EXIF orientation and on formats, but not on this."""
     photo = prediction.photo
-    return File(".jpg", jpeg) if (jpeg := photo.plain_jpeg) else as_file(photo.rgb(), photo)
+    return Encoded(".jpg", jpeg) if (jpeg := photo.plain_jpeg) else as_file(photo.rgb(), photo)
 
 
 def _digest(label: bytes) -> str:

@@ -31,14 +31,14 @@ _FORMATS = {
 _GIF_TICK, _FEWEST_TICKS, _MOST_TICKS = 10, 2, 2**16 - 1
 
 
-class File(NamedTuple):
+class Encoded(NamedTuple):
     """A picture's suffix and bytes."""
 
     suffix: str
     content: bytes
 
 
-def as_file(image: Image.Image, photo: Photo) -> File:
+def as_file(image: Image.Image, photo: Photo) -> Encoded:
     """Grey and transparent pictures are PNG, and so are those of a photo stored without loss."""
     suits_jpeg = image.mode == "RGB" and photo.is_lossy and max(image.size) <= _JPEG.longest_side
     return encoded([image], ".jpg" if suits_jpeg else ".png", photo)
@@ -55,7 +55,7 @@ def encoded(
     photo: Photo,
     durations: Sequence[int] = (),
     keep_metadata: bool = False,
-) -> File:
+) -> Encoded:
     """A picture made from `photo`, or an animation with the milliseconds of each frame.
 
     Raises:
@@ -79,7 +79,7 @@ def encoded(
         if name != "GIF" or plays != 1:  # A GIF counts repeats, and plays once if it has no count.
             options["loop"] = max(plays - (name == "GIF"), 0)
     content = encode(first, name, **options)
-    return File(suffix, avif.with_plays(content, plays) if name == "AVIF" and plays else content)
+    return Encoded(suffix, avif.with_plays(content, plays) if name == "AVIF" and plays else content)
 
 
 def _at_gif_rate(

@@ -48,8 +48,10 @@ def build_bank(model: sos_tf.Model, photos: list[tuple[str, Item]], file: Path) 
         points += list(centres / np.abs(centres).max(axis=1, keepdims=True))
         labels += [label] * clusters
     stored, probe = np.rint(127 * np.stack(points)).astype(np.int8), model.predict(tags.PROBE)
-    with replacing(file) as aside:
-        np.savez_compressed(aside, stored=stored, labels=labels, probe=probe.outputs["embedding"])
+    with replacing(file) as temporary:
+        np.savez_compressed(
+            temporary, stored=stored, labels=labels, probe=probe.outputs["embedding"]
+        )
 
 
 def main() -> None:

@@ -177,7 +177,7 @@ class _Places:
     @functools.cached_property
     def _by_name(self) -> dict[str, list[Path]]:
         paths = collections.defaultdict(list)
-        for path in walk_pictures(self._folder, None, lambda _: None):
+        for path in walk_pictures(self._folder, lambda _: None):
             paths[path.name].append(path)
         return paths
 

@@ -72,13 +72,13 @@ class RunFolder:
 
     def save_checkpoint(self, state: Sequence[np.ndarray], step: int, best: float) -> None:
         """Replaces the last checkpoint."""
-        with replacing(self._checkpoint) as aside:
-            np.savez(aside, *state, step=step, best=best, format_version=FORMAT_VERSION)
+        with replacing(self._checkpoint) as temporary:
+            np.savez(temporary, *state, step=step, best=best, format_version=FORMAT_VERSION)
 
     def save_best(self, network: keras.Model, report: dict[str, Any]) -> None:
         """Replaces the best model and its validation figures."""
-        with replacing(self.path / RUN_MODEL) as aside:
-            network.save(aside)
+        with replacing(self.path / RUN_MODEL) as temporary:
+            network.save(temporary)
         write_whole(self._report, as_json(report).encode())
 
     def best_report(self) -> dict[str, Any]:
