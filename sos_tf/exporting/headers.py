@@ -5,6 +5,7 @@ decoded only once its header is sound and its end is there.
 """
 
 import functools
+from collections.abc import Callable
 from typing import NamedTuple
 
 import tensorflow as tf
@@ -60,30 +61,40 @@ def _xmp_orientation(metadata: tf.Tensor) -> tf.Tensor:
     return tf.maximum(number_at(tf.strings.regex_replace(text, _XMP_DIGIT, r"\1"), 0, 1) - 48, 1)
 
 
-def _jpeg(content: tf.Tensor) -> list[tf.Tensor]:
-    end = length_of(content)
+def over_segments(
+    content: tf.Tensor, visit: Callable[..., list[tf.Tensor]], state: list[tf.Tensor]
+) -> list[tf.Tensor]:
+    """Where a JPEG's first scan starts, then the state that `visit` makes of the segments before.
+
+    `visit` takes a segment's place, its words and the state so far. The words are its marker,
+    its length, and its first four bytes as two numbers.
+    """
 
     def window(at: tf.Tensor) -> tf.Tensor:
-        """A segment's marker, its length, and its first four bytes as two numbers."""
         return number_at(content, at + [0, 2, 4, 6], 2)  # noqa: RUF005
 
     def before_scan(at: tf.Tensor, words: tf.Tensor, *_: tf.Tensor) -> tf.Tensor:
         return (words[0] >= 0xFF00) & (words[0] != 0xFFDA)
 
-    def skip(at: tf.Tensor, words: tf.Tensor, frame: tf.Tensor, exif: tf.Tensor) -> list[tf.Tensor]:
-        marker, length, first, second = tf.unstack(words)
+    def skip(at: tf.Tensor, words: tf.Tensor, *state: tf.Tensor) -> list[tf.Tensor]:
+        after = at + tf.where(words[0] == 0xFFFF, int64(1), 2 + words[1])
+        return [after, window(after), *visit(at, words, *state)]
+
+    start = [int64(2), window(int64(2)), *state]
+    scan, _, *state = tf.while_loop(before_scan, skip, start, maximum_iterations=_MAX_SEGMENTS)
+    return [scan, *state]
+
+
+def _jpeg(content: tf.Tensor) -> list[tf.Tensor]:
+    end = length_of(content)
+
+    def note(at: tf.Tensor, words: tf.Tensor, frame: tf.Tensor, exif: tf.Tensor) -> list[tf.Tensor]:
+        marker, _, first, second = tf.unstack(words)
         is_exif = (marker == 0xFFE1) & (first == 0x4578) & (second == 0x6966) & (exif == end)
         is_frame = (marker >= 0xFFC0) & (marker <= 0xFFC2)  # Baseline, extended or progressive.
-        after = at + tf.where(marker == 0xFFFF, int64(1), 2 + length)
-        return [
-            after,
-            window(after),
-            tf.where(is_frame, at, frame),
-            tf.where(is_exif, at + 4, exif),
-        ]
+        return [tf.where(is_frame, at, frame), tf.where(is_exif, at + 4, exif)]
 
-    start = [int64(2), window(int64(2)), end, end]
-    scan, _, frame, exif = tf.while_loop(before_scan, skip, start, maximum_iterations=_MAX_SEGMENTS)
+    scan, frame, exif = over_segments(content, note, [end, end])
     head, data = bytes_at(content, 0, scan), bytes_at(content, scan, -1)
     components = number_at(content, frame + 9, 1)
     whole = has_at(data, 0, b"\xff\xda") & (find(data, b"\xff\xd9") < length_of(data))

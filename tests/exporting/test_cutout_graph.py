@@ -129,15 +129,25 @@ def test_a_faint_map_or_a_ruled_out_speck_is_no_subject(disc, scores):
 
 
 @pytest.mark.parametrize("format", ["JPEG", "PNG", "WEBP"])
-def test_a_cutout_keeps_only_a_small_rgb_profile(format):
+def test_a_cutout_keeps_an_rgb_profile_of_any_usual_size(format):
     outputs, wide = network_outputs(PAIR, TWO), profiles.matrix_profile(profiles.ADOBE_RGB, 2.2)
-    large = (9000).to_bytes(4) + wide[4:] + np.random.default_rng(0).bytes(9000 - len(wide))
-    grey = wide.replace(b"RGB ", b"GRAY")
-    cases = [("RGB", wide, wide), ("RGB", large, None), ("L", grey, None), ("RGB", b"", None)]
+    large = [
+        size.to_bytes(4) + wide[4:] + np.random.default_rng(0).bytes(size - len(wide))
+        for size in (9000, 65535, 65536, 600_000)
+    ]
+    cases = [("RGB", profile, profile) for profile in (wide, *large)]
+    cases += [("L", wide.replace(b"RGB ", b"GRAY"), None), ("RGB", b"", None)]
     for mode, profile, expected in cases:
         content = encode(photo(40, 30).convert(mode), format, icc_profile=profile)
         result = decoded(served(content, outputs)["cutout_png_bytes"])
         assert result.info.get("icc_profile") == expected  # Pillow checks both checksums.
+
+
+def test_a_cutout_does_not_take_the_profile_of_a_second_picture():
+    picture, wide = photo(40, 30), profiles.matrix_profile(profiles.ADOBE_RGB, 2.2)
+    content = encode(picture, "JPEG") + encode(picture, "JPEG", icc_profile=wide)
+    result = decoded(served(content, network_outputs(PAIR, TWO))["cutout_png_bytes"])
+    assert "icc_profile" not in result.info
 
 
 @given(strategies.integers(1, 40), strategies.integers(1, 40), strategies.booleans())
