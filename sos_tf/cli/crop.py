@@ -6,6 +6,7 @@ import re
 from typing import Any, NamedTuple
 
 from sos_tf.cli import options
+from sos_tf.core.errors import UsageError
 
 
 class _Shape(NamedTuple):
@@ -36,7 +37,11 @@ def _sizes(text: str) -> list[_Shape]:
 def _colour(text: str) -> tuple[int, ...]:
     from sos_tf.cutout.composing import colour_of
 
-    if (colour := colour_of(text)) is None:
+    try:
+        colour = colour_of(text)
+    except UsageError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+    if colour is None:
         raise argparse.ArgumentTypeError(f"{text!r} is not like white, '#ffe0c0' or transparent")
     return colour
 

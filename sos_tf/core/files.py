@@ -13,24 +13,8 @@ from pathlib import Path
 
 from sos_tf.core.errors import UsageError
 
-PHOTO_SUFFIXES = frozenset(
-    [
-        ".jpg",
-        ".jpeg",
-        ".jpe",
-        ".jfif",
-        ".png",
-        ".webp",
-        ".avif",
-        ".tif",
-        ".tiff",
-        ".bmp",
-        ".gif",
-        ".heic",
-        ".heif",
-        ".hif",
-    ]
-)
+_READABLE = "jpg jpeg jpe jfif png apng webp avif tif tiff bmp gif heic heif hif"
+PHOTO_SUFFIXES = frozenset(f".{name}" for name in _READABLE.split())
 # Photos all the same, so their owner is told that they were left out: cameras' RAW, and the rest.
 _RAW = "3fr arw cr2 cr3 crw dcr dng erf fff gpr iiq kdc mef mos mrw nef nrw orf pef raf raw rw2 rwl"
 _OTHERS = "sr2 srf srw x3f exr hdr j2k jp2 jpf jpx jxl jxr pgm ppm psb psd qoi tga"
