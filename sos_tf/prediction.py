@@ -14,6 +14,7 @@ from sos_tf.core.restoring import restored
 from sos_tf.cutout.composing import Background, Colour, composed
 from sos_tf.cutout.crops import best_crop
 from sos_tf.cutout.foreground import unmixed
+from sos_tf.cutout.layout import Layout
 from sos_tf.cutout.matting import refine
 from sos_tf.images import Photo, Size, Source, Window
 from sos_tf.runtimes.base import Arrays
@@ -243,7 +244,7 @@ class Prediction:
         if not alpha.any():
             raise NoSubjectError(path=self.path)
         image = unmixed(self.photo.pixels(), alpha)
-        return composed([(image, self.photo)], background, trim)[0]
+        return composed([(image, self.photo)], background, Layout(trim))[0]
 
     def crop_box(
         self, aspect: float, margin: float | None = None, pad: bool = False

@@ -1,32 +1,40 @@
 """sos-tf cutout"""
 
 import argparse
-import itertools
+import dataclasses
 import os
+import re
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from sos_tf.cli import options
+from sos_tf.cli import cutout_options, options
+from sos_tf.cli.terminal import complain
 from sos_tf.core.errors import ImageError, UsageError
 
 if TYPE_CHECKING:
-    from sos_tf.cutout.composing import Background
     from sos_tf.jobs.cutouts import Cutter
     from sos_tf.saving.output import Output
 
 _FORMATS = ("png", "webp", "avif", "jpg", "jpeg", "gif")
 _PIPE = "-"
+_POINT, _BOX = "X,Y", "X0,Y0,X1,Y1"
 
 
-def _with_trim_margin(arguments: list[str]) -> list[str]:
-    """A bare --trim takes a margin that follows it, but neither IN nor OUT."""
+def _pixels(text: str, form: str) -> tuple[int, ...]:
+    parts = text.split(",")
+    are_numbers = all(re.fullmatch(r"\s*-?\d{1,9}(\.\d*)?\s*", part) for part in parts)
+    if len(parts) != len(form.split(",")) or not are_numbers:
+        raise argparse.ArgumentTypeError(f"{text!r} is not {form} in pixels")
+    return tuple(int(float(part)) for part in parts)
 
-    def is_margin(text: str) -> bool:
-        return bool(options.SHARE.fullmatch(text)) and not os.path.lexists(text)
 
-    pairs = itertools.pairwise([*arguments, ""])
-    return [x + "=0" * (x == "--trim" and not is_margin(following)) for x, following in pairs]
+def _point(text: str) -> tuple[int, ...]:
+    return _pixels(text, _POINT)
+
+
+def _box(text: str) -> tuple[int, ...]:
+    return _pixels(text, _BOX)
 
 
 def _parse(arguments: list[str]) -> argparse.Namespace:
@@ -34,20 +42,21 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
     add = parser.add_argument
     add("source", metavar="IN", help="a photo, a folder, or - for standard input")
     add("target", metavar="OUT", help=f"a file (.{', .'.join(_FORMATS)}), a folder, or -")
-    add("--background", help="a colour (white, '#ffe0c0'), blur, or a picture (default: none)")
-    add(
-        "--trim",
-        type=options.share,
-        nargs="?",
-        metavar="MARGIN",
-        help="crop to the subject; --trim=10%% leaves a margin",
-    )
     add("--each", action="store_true", help="write one cut-out for each object")
     add("--format", type=str.lower, choices=_FORMATS, help="for a folder or a pipe (default: png)")
-    add("--keep_metadata", action="store_true", help="keep author, copyright and dates")
     options.add_overwrite(parser)
-    options.add_model_options(parser, default="glance_fine")
-    chosen = parser.parse_intermixed_args(_with_trim_margin(arguments))
+    cutout_options.add_style(parser)
+    add = parser.add_argument_group("to correct one photo, in its upright pixels").add_argument
+    add("--box", type=_box, action="append", default=[], metavar=_BOX, help="take the thing in it")
+    add("--keep", type=_point, action="append", default=[], metavar=_POINT, help="add this part")
+    add("--drop", type=_point, action="append", default=[], metavar=_POINT, help="leave it out")
+    add("--mask", type=options.path, metavar="FILE", help="your own mask, as grey levels or alpha")
+    chosen = parser.parse_intermixed_args(cutout_options.with_trim_margin(arguments))
+    if len(chosen.box) > 1:
+        parser.error("give one --box; --keep adds other things to it")
+    is_corrected = chosen.box or chosen.keep or chosen.drop or chosen.mask
+    if is_corrected and chosen.source != _PIPE and os.path.isdir(chosen.source):  # noqa: PTH112
+        parser.error("--box, --keep, --drop and --mask are for one photo, and IN is a folder")
     if chosen.each and chosen.target == _PIPE:
         parser.error("--each writes several files, so OUT cannot be -")
     if chosen.target == _PIPE and sys.stdout.isatty():
@@ -80,72 +89,66 @@ def _is_for_folder(chosen: argparse.Namespace) -> bool:
     return False
 
 
-def _cutter(chosen: argparse.Namespace, background: Background) -> Cutter:
-    from sos_tf.jobs.cutouts import Cutter
+def _cutter(chosen: argparse.Namespace) -> Cutter:
+    from sos_tf.jobs.corrections import Correction, read_alpha
 
-    model = options.load_model(chosen)
-    model.require("proposals" if chosen.each else "saliency")
-    suffix = chosen.format and f".{chosen.format}"
-    return Cutter(model, background, chosen.trim, chosen.each, suffix, chosen.keep_metadata)
-
-
-def _recipe(chosen: argparse.Namespace, background: Background) -> str:
-    """A colour is the same however it is spelt, and a picture wherever it lies."""
-    from sos_tf.cutout.composing import colour_of
-    from sos_tf.saving.origin import photo_origin
-
-    given = chosen.background or "transparent"
-    behind = sorted(photo_origin(Path(background.path)).photos) if background.path else given
-    choices = colour_of(given) or behind, chosen.trim
-    return options.recipe("cutout", options.model_names(chosen), *choices)
+    box, mask = next(iter(chosen.box), None), read_alpha(chosen.mask) if chosen.mask else None
+    correction = Correction(box, tuple(chosen.keep), tuple(chosen.drop), mask)
+    cutter = cutout_options.load_cutter(chosen, chosen.format and f".{chosen.format}", chosen.each)
+    return dataclasses.replace(cutter, correction=correction)
 
 
-def _to_folder(chosen: argparse.Namespace, background: Background) -> int:
+def _to_folder(chosen: argparse.Namespace, cutter: Cutter) -> int:
     from sos_tf.cli.batch import Batch, Job
     from sos_tf.cli.rows import say_path
     from sos_tf.saving.output import write_numbered
 
-    cutter = _cutter(chosen, background)
-    folder, also_read = options.path(chosen.target), filter(None, [background.path])
-    batch = Batch([chosen.source], folder, _recipe(chosen, background), chosen.overwrite, also_read)
+    folder, recipe = options.path(chosen.target), cutout_options.recipe(chosen, cutter)
+    also_read = map(str, filter(None, [cutter.background.path, chosen.mask]))
+    batch = Batch([chosen.source], folder, recipe, chosen.overwrite, also_read)
 
     def work(job: Job) -> dict[str, Any]:
         assert job.stem is not None
+        stem = cutter.correction.noted_in(job.stem)
+        first = stem.labelled("cutout" + "1" * chosen.each, cutter.suffix or ".png")
+        if not cutter.correction and first.saved_prompts():
+            return {"corrected": str(first.path)}
         files = cutter.files(job.prediction)
         if chosen.each:
-            return {"saved": write_numbered(job.stem, "cutout", files)}
-        return {"saved": [job.stem.labelled("cutout", files[0].suffix).write(files[0].content)]}
+            return {"saved": write_numbered(stem, "cutout", files)}
+        return {"saved": [stem.labelled("cutout", files[0].suffix).write(files[0].content)]}
 
+    corrected = []
     for row in batch.run(cutter.model, work):
+        corrected += [row["corrected"]] if "corrected" in row else []
         for path in row.get("saved", ()):
             say_path(path, null=False)
+    if corrected:
+        results = "result" if len(corrected) == 1 else "results"
+        complain(f"Kept {len(corrected)} corrected {results}, such as {corrected[0]}")
     return int(batch.failed)
 
 
-def _named_outputs(
-    chosen: argparse.Namespace, photo: Path | bytes, background: Background
-) -> list[Output]:
+def _named_outputs(chosen: argparse.Namespace, photo: Path | bytes, cutter: Cutter) -> list[Output]:
     """OUT, or with --each STEM_1, STEM_2 and so on. The first is checked before any work."""
     from sos_tf.core.files import file_id
     from sos_tf.core.outputs import MAX_BOXES
-    from sos_tf.saving.origin import photo_origin
-    from sos_tf.saving.output import Output
 
-    target, origin = options.path(chosen.target), photo_origin(photo, _recipe(chosen, background))
+    target, recipe = options.path(chosen.target), cutout_options.recipe(chosen, cutter)
+    output = cutter.output(target, photo, recipe, chosen.overwrite)
+    inputs = {*output.inputs, chosen.mask and file_id(chosen.mask)} - {None}
     numbered = [target.with_stem(f"{target.stem}_{n + 1}") for n in range(MAX_BOXES)]
-    paths, kind = (numbered, "cutouts") if chosen.each else ([target], "cutout")
-    inputs = {file_id(x) for x in (photo, background.path) if isinstance(x, str | Path)} - {None}
-    first, *rest = (Output(path, origin, chosen.overwrite, kind, inputs) for path in paths)
+    paths = numbered if chosen.each else [target]
+    first, *rest = (dataclasses.replace(output, path=path, inputs=inputs) for path in paths)
     return [first.claimed(), *rest]
 
 
-def _to_file_or_pipe(chosen: argparse.Namespace, background: Background) -> int:
+def _to_file_or_pipe(chosen: argparse.Namespace, cutter: Cutter) -> int:
     from sos_tf.cli.rows import say_path
     from sos_tf.saving.output import write_all
 
     photo = sys.stdin.buffer.read() if chosen.source == _PIPE else options.path(chosen.source)
-    outputs = [] if chosen.target == _PIPE else _named_outputs(chosen, photo, background)
-    cutter = _cutter(chosen, background)
+    outputs = [] if chosen.target == _PIPE else _named_outputs(chosen, photo, cutter)
     try:
         contents = [file.content for file in cutter.files(cutter.model.predict(photo))]
     except ImageError as error:
@@ -161,8 +164,4 @@ def run(arguments: list[str]) -> int:
     """Saves the cut-outs and prints their paths, or writes the one to standard output."""
     chosen = _parse(arguments)
     write = _to_folder if _is_for_folder(chosen) else _to_file_or_pipe
-    from sos_tf.cutout.composing import Background
-    from sos_tf.images import MAX_PIXELS
-
-    given = chosen.background and os.path.expanduser(chosen.background)  # noqa: PTH111
-    return write(chosen, Background(given, chosen.max_pixels or MAX_PIXELS))
+    return write(chosen, _cutter(chosen))

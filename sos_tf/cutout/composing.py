@@ -1,14 +1,16 @@
-"""Trims cut-outs and puts them on a new background; resizes and pads crops."""
+"""Puts cut-outs on a new background; resizes and pads crops."""
 
+import hashlib
 import math
 import os
 import re
 from collections.abc import Sequence
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image, ImageChops, ImageOps
 
 from sos_tf.core.errors import ImageError, UsageError
+from sos_tf.cutout.layout import Layout, Placement, visible_box
 from sos_tf.images import MAX_PIXELS, Photo, Size, Source, Window, fit_within
 from sos_tf.images.limits import check_size
 
@@ -16,6 +18,7 @@ Colour = tuple[int, ...]  # Red, green, blue and perhaps alpha, in 0..255.
 
 _BLUR = 0.015  # Of the photo's longer side.
 _BLUR_SIDE = 320  # A blurred picture holds no finer detail.
+_FRAMED = 0.95  # The least share of its rectangle that a photo with round corners fills.
 _ALPHA = re.compile(r"\((?:.*/|(?:[^,]*,){3})\s*(\d+\.?\d*)\s*\)")  # If it is a plain number.
 
 
@@ -74,14 +77,21 @@ class Background:
                     f'{name} is not a colour, "blur" or a picture: {error.cause}'
                 ) from error
 
-    def behind(self, cutout: Image.Image, photo: Photo, window: Window) -> Image.Image:
-        """`window` of a full-size RGBA cut-out, on this background. It is RGB if that is opaque."""
-        front = cutout if window == (0, 0, *cutout.size) else cutout.crop(window)
+    @property
+    def key(self) -> Colour | str | None:
+        """Equal for a colour however it is spelt, and for a picture wherever it lies."""
+        if isinstance(self._fill, Image.Image):
+            return hashlib.sha256(self._fill.tobytes()).hexdigest()
+        return "blur" if self._is_blur else self._fill
+
+    def behind(self, cutout: Image.Image, photo: Photo, placement: Placement) -> Image.Image:
+        """A full-size RGBA cut-out, placed on this background. It is RGB if that is opaque."""
+        front = placement.placed(cutout)
         if self._is_blur:
-            shown = photo.pixels(window)
-            result = _over(front, _blurred(photo, cutout.getchannel("A"), window))
-            if shown.mode == "RGBA":
-                result.putalpha(shown.getchannel("A"))
+            result = _over(front, _blurred(photo, cutout.getchannel("A"), placement))
+            if (opacity := photo.opacity()) is not None:
+                own = _viewed(Image.fromarray(opacity), photo.size, placement)
+                result.putalpha(ImageChops.lighter(own, front.getchannel("A")))
             return result
         if isinstance(self._fill, Image.Image):
             return _over(in_srgb(front), ImageOps.fit(self._fill, front.size))
@@ -89,28 +99,26 @@ class Background:
 
 
 def composed(
-    cutouts: Sequence[tuple[Image.Image, Photo]], background: Background, trim: float | None
+    cutouts: Sequence[tuple[Image.Image, Photo]], background: Background, layout: Layout
 ) -> list[Image.Image]:
-    """The frames of one cut-out, each with its photo, trimmed alike and put on `background`."""
-    width, height = cutouts[0][0].size
-    window = 0, 0, width, height
-    if trim is not None:
-        if not 0 <= trim < math.inf:
-            raise UsageError(f"trim must be a share from 0 up, not {trim}.")
-        boxes = np.array([box for image, _ in cutouts if (box := _visible(image))] or [window])
-        low, high = boxes[:, :2].min(axis=0), boxes[:, 2:].max(axis=0)
-        margin = trim * (high - low).max()
-        corners = np.rint([*(low - margin), *(high + margin)]).clip(0, window[2:] * 2)
-        left, top, right, bottom = corners.astype(int).tolist()
-        window = left, top, right, bottom
-    return [background.behind(image, photo, window) for image, photo in cutouts]
+    """The frames of one cut-out, each with its photo, placed alike and put on `background`."""
+    size = cutouts[0][0].size
+    if layout.size:
+        check_size(layout.size, MAX_PIXELS // len(cutouts))
+    seen = [] if layout == Layout() else [visible_box(image) for image, _ in cutouts]
+    lefts, tops, rights, bottoms = zip(*(list(filter(None, seen)) or [(0, 0, *size)]), strict=True)
+    placement = layout.placement((min(lefts), min(tops), max(rights), max(bottoms)), size)
+    return [background.behind(image, photo, placement) for image, photo in cutouts]
 
 
-def _visible(cutout: Image.Image) -> Window | None:
-    """The box of what can be seen. A speck of haze must not widen it."""
-    alpha = cutout.getchannel("A")
-    faint = np.asarray(alpha).max() // 16
-    return alpha.point(lambda level: 255 * int(level > faint)).getbbox()
+def is_cutout(photo: Photo) -> bool:
+    """Whether a picture's transparency outlines a subject. Bars and round corners frame a photo."""
+    if (opacity := photo.opacity()) is None or not opacity.any():
+        return False
+    solid = opacity > opacity.max() // 2
+    width, height = (np.ptp(np.flatnonzero(solid.any(axis=axis))) + 1 for axis in (0, 1))
+    spans = width == photo.size[0] or height == photo.size[1]
+    return not (spans and np.count_nonzero(solid) >= _FRAMED * width * height)
 
 
 def cropped(
@@ -169,7 +177,7 @@ def _over(front: Image.Image, back: Image.Image) -> Image.Image:
     return back
 
 
-def _blurred(photo: Photo, alpha: Image.Image, window: Window) -> Image.Image:
+def _blurred(photo: Photo, alpha: Image.Image, placement: Placement) -> Image.Image:
     """The subject is left out of the blur, or its colours would glow round it."""
     from scipy import ndimage  # Slow to import.
 
@@ -181,6 +189,18 @@ def _blurred(photo: Photo, alpha: Image.Image, window: Window) -> Image.Image:
     planes = np.concatenate([pixels[..., :3] * weights, weights], axis=-1)
     sums = ndimage.gaussian_filter(planes, _BLUR * max(size), axes=(0, 1))
     image = Image.fromarray(np.rint(sums[..., :3] / sums[..., 3:]).astype(np.uint8))
-    left, top, right, bottom = (x * size[n % 2] / photo.size[n % 2] for n, x in enumerate(window))
-    shape = window[2] - window[0], window[3] - window[1]
-    return image.resize(shape, Image.Resampling.BILINEAR, (left, top, right, bottom))
+    return _viewed(image, photo.size, placement)
+
+
+def _viewed(image: Image.Image, photo: Size, placement: Placement) -> Image.Image:
+    """What a placement shows of a picture that covers the photo, and beyond it of its border."""
+    corners = placement.view * image.size / photo
+    inside = corners.clip(0, image.size)
+    ends = np.rint((inside - corners[0]) / (corners[1] - corners[0]) * placement.size).astype(int)
+    shape = (ends[1] - ends[0]).tolist()
+    shown = image.resize(shape, Image.Resampling.BILINEAR, tuple(inside.flat))
+    if shown.size == placement.size:
+        return shown
+    (left, top), (right, bottom) = ends[0], placement.size - ends[1]
+    margins = [(top, bottom), (left, right), (0, 0)][: 2 + (image.mode != "L")]
+    return Image.fromarray(np.pad(shown, margins, mode="edge"))

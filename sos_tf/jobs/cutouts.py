@@ -1,15 +1,21 @@
 """The files that `sos-tf cutout` makes of a photo or an animation."""
 
 import dataclasses
+from pathlib import Path
 
 from PIL import Image
 
 from sos_tf.core.errors import ImageError, NoSubjectError
+from sos_tf.core.files import file_id
 from sos_tf.cutout.composing import Background, composed
-from sos_tf.images import Photo
+from sos_tf.cutout.layout import Layout
+from sos_tf.images import Photo, Size
+from sos_tf.jobs.corrections import Correction
 from sos_tf.model import Model
 from sos_tf.prediction import Prediction
 from sos_tf.saving.encoding import Encoded, animation_suffix, encoded
+from sos_tf.saving.origin import photo_origin
+from sos_tf.saving.output import Output
 
 
 @dataclasses.dataclass(frozen=True)
@@ -23,6 +29,13 @@ class Cutter:
         each: Whether each object gets a file of its own.
         suffix: The files' format. By default PNG, and for an animation its own.
         keep_metadata: Whether they keep the photo's author, copyright and dates.
+        size: If given, the subject is scaled and centred on a canvas of this width and height.
+        fill: The share of the canvas that the subject spans; by default 0.85.
+        shadow: Whether the subject casts a soft shadow.
+        correction: What the user says about the one photo that this cutter is for.
+
+    Raises:
+        UsageError: The options contradict each other.
     """
 
     model: Model
@@ -31,6 +44,28 @@ class Cutter:
     each: bool = False
     suffix: str | None = None
     keep_metadata: bool = False
+    size: Size | None = None
+    fill: float | None = None
+    shadow: bool = False
+    correction: Correction = dataclasses.field(default_factory=Correction)
+    layout: Layout = dataclasses.field(init=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "layout", Layout(self.trim, self.size, self.fill, self.shadow))
+
+    @property
+    def choices(self) -> tuple[object, ...]:
+        """What a result's recipe holds beside the command and the model."""
+        return self.background.key, *dataclasses.astuple(self.layout)
+
+    def output(
+        self, path: Path, photo: Path | bytes, recipe: str, overwrite: bool, revises: bool = False
+    ) -> Output:
+        """A named file for a cut-out of `photo`, marked with the correction if there is one."""
+        read = (x for x in (photo, self.background.path) if isinstance(x, str | Path))
+        inputs, kind = set(map(file_id, read)) - {None}, "cutouts" if self.each else "cutout"
+        output = Output(path, photo_origin(photo, recipe), overwrite, kind, inputs)
+        return self.correction.noted_in(output, revises)
 
     def files(self, prediction: Prediction) -> list[Encoded]:
         """One file, or with `each` one for each object, best first.
@@ -41,6 +76,7 @@ class Cutter:
         photo = prediction.photo
         if photo.is_animated:
             return [self._animation(photo)]
+        prediction = self.correction.applied(prediction)
         subjects = prediction.with_subject().objects if self.each else None
         cutouts = (each.cutout() for each in subjects) if subjects else [prediction.cutout()]
         return [self._file([(cutout, photo)], self.suffix or ".png", photo) for cutout in cutouts]
@@ -49,6 +85,8 @@ class Cutter:
         suffix = self.suffix or animation_suffix(photo)
         if self.each:
             raise ImageError("objects are not followed through an animation; leave out --each")
+        if self.correction:
+            raise ImageError("an animation cannot be corrected with a box, clicks or a mask")
         if suffix in (".jpg", ".jpeg"):
             raise ImageError("a JPEG cannot hold an animation; write a WebP, GIF, PNG or AVIF")
         frames, durations = zip(*photo.frames(), strict=True)
@@ -64,7 +102,7 @@ class Cutter:
         photo: Photo,
         durations: tuple[int, ...] = (),
     ) -> Encoded:
-        frames = composed(cutouts, self.background, self.trim)
+        frames = composed(cutouts, self.background, self.layout)
         return encoded(frames, suffix, photo, durations, self.keep_metadata)
 
 

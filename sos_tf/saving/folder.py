@@ -56,7 +56,8 @@ class OutputFolder:
         free = (x for n in itertools.count(1) if (x := f"-{n}" * (n > 1)) not in kept)
         ending = next(x for x in itertools.chain(own, free) if key + x not in self._taken)
         self._taken.add(key + ending)
-        return Output(Path(f"{base}{ending}"), origin, self._overwrite, inputs=self._inputs)
+        stem = Path(f"{base}{ending}")
+        return Output(stem, origin, self._overwrite, inputs=self._inputs, in_batch=True)
 
 
 def earlier_results(inputs: Mapping[str, str | None], output_dir: Path, recipe: str) -> set[str]:

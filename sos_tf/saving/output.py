@@ -19,6 +19,7 @@ from sos_tf.core.outputs import MAX_BOXES
 from sos_tf.saving.marks import add_mark, can_mark, is_unchanged, read_mark
 from sos_tf.saving.origin import Input, Origin, job_origin
 
+CORRECTION = "correction"  # In the note of a corrected result: a list of each kind of prompt.
 _log = logging.getLogger(__name__)
 
 
@@ -30,6 +31,8 @@ class Output:
         overwrite: Whether it replaces any other file too, but for `inputs`.
         inputs: The `file_id` of each file that the job reads.
         note: Up to 10 KB of JSON, which `read_mark(path).note` gives back.
+        revises: Whether it may replace a corrected result that has prompts which it lacks.
+        in_batch: If so, not even `overwrite` lets it replace a corrected result unless it is one.
     """
 
     path: Path
@@ -38,12 +41,20 @@ class Output:
     kind: str = ""
     inputs: Collection[object] = ()
     note: Mapping[str, Any] | None = None
+    revises: bool = False
+    in_batch: bool = False
 
     def labelled(self, label: str, suffix: str, kind: str = "") -> Output:
         """PATH_LABEL.SUFFIX, or if that is an input PATH_LABEL-2.SUFFIX. A label has no "_"."""
         paths = (f"{self.path}_{label}{f'-{n}' * (n > 1)}{suffix}" for n in itertools.count(1))
         path = next(Path(x) for x in paths if file_id(x) not in self.inputs)
         return dataclasses.replace(self, path=path, kind=kind or label)
+
+    def saved_prompts(self) -> Mapping[str, list[Any]]:
+        """The prompts of the file that is there, if it is a corrected result of the same photo."""
+        mark = read_mark(self.path)
+        is_own = mark and self.origin.shares_input(mark.origin)
+        return mark.note.get(CORRECTION, {}) if mark and is_own else {}
 
     def obstacle(self, new: Path | None = None) -> str | None:
         """Why the file that is there is not ours to replace, by the file `new` if that is made."""
@@ -57,6 +68,9 @@ class Output:
             return "is the result of another input"
         if not is_unchanged(self.path, mark):
             return "was changed after sos-tf wrote it"
+        ours, theirs = (note.get(CORRECTION, {}) for note in (self.note or {}, mark.note))
+        if not self.revises and any(x not in ours.get(k, ()) for k in theirs for x in theirs[k]):
+            return "was corrected" + " with prompts that this call lacks" * bool(ours)
         if mark.version > 1:
             same = (mark.origin.recipe, mark.kind) == (self.origin.recipe, self.kind)
         else:  # Version 1 recorded no options, so a crop or cut-out must show that it had these.
@@ -68,6 +82,9 @@ class Output:
         """Raises a TakenError if writing would lose something."""
         if file_id(self.path) in self.inputs:
             raise TakenError(f"{self.path} is an input, which is never replaced. Write elsewhere.")
+        mark = read_mark(self.path) if self.in_batch else None
+        if mark and CORRECTION in mark.note and CORRECTION not in (self.note or {}):
+            raise TakenError(f"{self.path} was corrected, so no batch replaces it. Move it away.")
         if not self.overwrite and (obstacle := self.obstacle(new)):
             raise TakenError(f"{self.path} {obstacle}. Write elsewhere, or pass --overwrite.")
 
