@@ -38,7 +38,7 @@ class Placement(NamedTuple):
         image = cutout if self.source == (0, 0, *cutout.size) else cutout.crop(self.source)
         left, top, right, bottom = self.target
         if image.size != (right - left, bottom - top):
-            image = image.resize((right - left, bottom - top), Image.Resampling.LANCZOS)
+            image = _scaled(image, (right - left, bottom - top))
         if image.size != self.size:
             image = image.crop((-left, -top, self.size[0] - left, self.size[1] - top))
         return shadows.with_shadow(image, self.shadow) if self.shadow else image
@@ -107,6 +107,23 @@ def visible_box(cutout: Image.Image) -> Window | None:
     alpha = cutout.getchannel("A")
     faint = np.asarray(alpha).max() // 16
     return alpha.point(lambda level: 255 * int(level > faint)).getbbox()
+
+
+def _scaled(cutout: Image.Image, size: Size) -> Image.Image:
+    """In floats. In 8 bits the filter's overshoot is cut from alpha alone, which leaves a halo."""
+
+    def resized(plane: np.ndarray) -> np.ndarray:
+        return np.asarray(Image.fromarray(plane).resize(size, Image.Resampling.BICUBIC))
+
+    weights = np.asarray(cutout.getchannel("A"), np.float32)
+    alpha, planes = resized(weights), []
+    divisor = np.where(alpha > 0.5, alpha, np.inf)
+    for band in "RGBA":
+        levels = alpha if band == "A" else resized(weights * cutout.getchannel(band)) / divisor
+        planes.append(Image.fromarray(np.rint(levels).clip(0, 255).astype(np.uint8)))
+    result = Image.merge("RGBA", planes)
+    result.info = dict(cutout.info)
+    return result
 
 
 def _window(low: np.ndarray, high: np.ndarray) -> Window:
