@@ -30,10 +30,11 @@ class Job(NamedTuple):
     prediction: Prediction
     stem: Output | None
     number: int  # Its place among the inputs, from 0.
+    source: Path | bytes
 
 
 Work = Callable[[Job], dict[str, Any] | None]
-_Task = tuple[str, str | bytes, Output | None, int]  # A job, with its photo unread.
+_Task = tuple[str, Path | bytes, Output | None, int]  # A job, with its photo unread.
 
 
 class _Input(NamedTuple):
@@ -116,9 +117,8 @@ class Batch:
             yield row
 
     def _task(self, source: _Input, number: int) -> _Task:
-        photo = sys.stdin.buffer.read() if source.path == STDIN else source.path
-        given = photo if isinstance(photo, bytes) else Path(photo)
-        stem = self._folder.stem_of(given, source.name) if self._folder else None
+        photo = sys.stdin.buffer.read() if source.path == STDIN else Path(source.path)
+        stem = self._folder.stem_of(photo, source.name) if self._folder else None
         return source.path, photo, stem, number
 
     def _finish(
@@ -126,9 +126,9 @@ class Batch:
     ) -> Row | None:
         path, photo, stem, number = task
         try:
-            prediction = predict(photo)
+            prediction = predict(photo if isinstance(photo, bytes) else path)
             self.read_any = True
-            job = Job(path, prediction, stem, number)
+            job = Job(path, prediction, stem, number, photo)
             row, added = row_of(path, prediction), work(job)
         except ImageError as error:
             return {"path": path, "error": error.cause}

@@ -2,11 +2,16 @@
 
 import argparse
 import math
+import os
 import re
+import sys
 from typing import Any, NamedTuple
 
 from sos_tf.cli import options
+from sos_tf.cli.options import PICTURE_FORMATS, PIPE
 from sos_tf.core.errors import UsageError
+
+_PRINTED = ("paths", "jsonl")
 
 
 class _Shape(NamedTuple):
@@ -46,6 +51,13 @@ def _colour(text: str) -> tuple[int, ...]:
     return colour
 
 
+def _formats(text: str) -> list[str]:
+    if not set(names := options.names(text.lower())) <= {*PICTURE_FORMATS, *_PRINTED}:
+        known = ", ".join(PICTURE_FORMATS + _PRINTED)
+        raise argparse.ArgumentTypeError(f"{text!r} is not a list of {known}")
+    return names
+
+
 def _parse(arguments: list[str]) -> argparse.Namespace:
     parser = options.parser_for("crop")
     add, shape = (
@@ -61,20 +73,45 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
         help="zoom in, leaving this share of the objects' size around them",
     )
     add("--pad", type=_colour, metavar="COLOUR", help="add bars rather than cut the objects")
-    add("--output_dir", type=options.path, required=True)
-    add("--format", choices=("paths", "jsonl"), default="paths")
+    target = parser.add_mutually_exclusive_group(required=True).add_argument
+    target("--output_dir", help="gets NAME_crop.jpg for each photo")
+    target("--output", metavar="FILE", help="for one crop of one photo: a file, or - for a pipe")
+    add(
+        "--format",
+        type=_formats,
+        action="extend",
+        default=[],
+        help="of the crops (png, webp, avif, jpg, gif), of what is printed (paths, jsonl), or both",
+    )
     options.add_overwrite(parser)
     options.add_model_options(parser)
-    return parser.parse_intermixed_args(arguments)
+    chosen = parser.parse_intermixed_args(arguments)
+    pictures, printed = set(chosen.format) - set(_PRINTED), set(chosen.format) & set(_PRINTED)
+    if len(pictures) > 1 or len(printed) > 1:
+        parser.error("--format takes one format for the crops, and one of paths and jsonl")
+    chosen.picture, chosen.printed = min(pictures, default=None), min(printed, default="paths")
+    if chosen.output_dir == PIPE:
+        chosen.output, chosen.output_dir = PIPE, None
+    if chosen.output is not None:
+        first, *others = chosen.paths
+        if others or os.path.isdir(first) or len(chosen.aspect or chosen.size) > 1:  # noqa: PTH112
+            parser.error("a file or a pipe takes one crop of one photo; name an --output_dir")
+        if chosen.output == PIPE and printed:
+            parser.error(f"the crop goes to standard output, so {chosen.printed} cannot")
+        chosen.picture = options.picture_format(chosen.output, chosen.picture)
+    return chosen
 
 
 def run(arguments: list[str]) -> int:
-    """Saves a crop of each photo in each shape, and prints its path."""
+    """Saves a crop of each photo in each shape, and prints its path or writes it to a pipe."""
     chosen = _parse(arguments)
     from sos_tf.cli import rows
     from sos_tf.cli.batch import Batch, Job
+    from sos_tf.core.files import expanded, file_id
     from sos_tf.images import MAX_PIXELS
     from sos_tf.jobs.crops import Cropper
+    from sos_tf.saving.origin import photo_origin
+    from sos_tf.saving.output import Output
 
     shapes = {f"crop{shape.name}": shape for shape in chosen.aspect or chosen.size}
     if len(shapes) == 1:
@@ -83,22 +120,34 @@ def run(arguments: list[str]) -> int:
     model.require("saliency")
     choices = bool(chosen.size), chosen.margin, chosen.pad  # A file's shape is in its kind.
     recipe = options.recipe("crop", options.model_names(chosen), *choices)
-    batch = Batch(chosen.paths, chosen.output_dir, recipe, chosen.overwrite)
+    folder = None if chosen.output_dir is None else expanded(chosen.output_dir)
+    batch = Batch(chosen.paths, folder, recipe, chosen.overwrite)
+
+    def saved(job: Job, label: str, kind: str, suffix: str, content: bytes) -> str:
+        if job.stem:
+            return job.stem.labelled(label, suffix, kind).write(content)
+        if chosen.output == PIPE:
+            sys.stdout.buffer.write(content)
+            return PIPE
+        origin, inputs = photo_origin(job.source, recipe), {file_id(job.path)} - {None}
+        return Output(expanded(chosen.output), origin, chosen.overwrite, kind, inputs).write(
+            content
+        )
 
     def work(job: Job) -> dict[str, Any]:
-        assert job.stem is not None
         cropper = Cropper(model, job.prediction, chosen.margin, chosen.pad, limit)
         windows, files = {}, {}
         for label, shape in shapes.items():
             window = cropper.window(shape.aspect)
             windows[label] = dict(zip(("xmin", "ymin", "xmax", "ymax"), window, strict=True))
-            suffix, content = cropper.picture(window, shape.size)
-            files[label] = job.stem.labelled(label, suffix, f"crop{shape.name}").write(content)
+            picture = cropper.picture(window, shape.size, chosen.picture and f".{chosen.picture}")
+            files[label] = saved(job, label, f"crop{shape.name}", *picture)
         return {**windows, "files": files}
 
-    show = rows.printer(chosen.format)
+    show = rows.printer(chosen.printed)
     for row in batch.run(model, work):
-        saved = chosen.format == "paths" and "files" in row
-        for line in [{"path": path} for path in row["files"].values()] if saved else [row]:
-            show(line)
+        is_paths = chosen.printed == "paths" and "files" in row
+        for line in [{"path": path} for path in row["files"].values()] if is_paths else [row]:
+            if chosen.output != PIPE:
+                show(line)
     return int(batch.failed)

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from sos_tf.cli import cutout_options, options
+from sos_tf.cli.options import PICTURE_FORMATS, PIPE
 from sos_tf.cli.terminal import complain
 from sos_tf.core.errors import ImageError, UsageError
 
@@ -16,8 +17,6 @@ if TYPE_CHECKING:
     from sos_tf.jobs.cutouts import Cutter
     from sos_tf.saving.output import Output
 
-_FORMATS = ("png", "webp", "avif", "jpg", "jpeg", "gif")
-_PIPE = "-"
 _POINT, _BOX = "X,Y", "X0,Y0,X1,Y1"
 
 
@@ -41,9 +40,14 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
     parser = options.parser_for("cutout")
     add = parser.add_argument
     add("source", metavar="IN", help="a photo, a folder, or - for standard input")
-    add("target", metavar="OUT", help=f"a file (.{', .'.join(_FORMATS)}), a folder, or -")
+    add("target", metavar="OUT", help=f"a file (.{', .'.join(PICTURE_FORMATS)}), a folder, or -")
     add("--each", action="store_true", help="write one cut-out for each object")
-    add("--format", type=str.lower, choices=_FORMATS, help="for a folder or a pipe (default: png)")
+    add(
+        "--format",
+        type=str.lower,
+        choices=PICTURE_FORMATS,
+        help="for a folder or a pipe (default: png)",
+    )
     options.add_overwrite(parser)
     cutout_options.add_style(parser)
     add = parser.add_argument_group("to correct one photo, in its upright pixels").add_argument
@@ -55,12 +59,10 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
     if len(chosen.box) > 1:
         parser.error("give one --box; --keep adds other things to it")
     is_corrected = chosen.box or chosen.keep or chosen.drop or chosen.mask
-    if is_corrected and chosen.source != _PIPE and os.path.isdir(chosen.source):  # noqa: PTH112
+    if is_corrected and chosen.source != PIPE and os.path.isdir(chosen.source):  # noqa: PTH112
         parser.error("--box, --keep, --drop and --mask are for one photo, and IN is a folder")
-    if chosen.each and chosen.target == _PIPE:
+    if chosen.each and chosen.target == PIPE:
         parser.error("--each writes several files, so OUT cannot be -")
-    if chosen.target == _PIPE and sys.stdout.isatty():
-        parser.error("standard output is a terminal; redirect it, or name a file")
     return chosen
 
 
@@ -68,8 +70,8 @@ def _is_for_folder(chosen: argparse.Namespace) -> bool:
     """Whether OUT is a folder. If it is a file, its suffix sets the format."""
     from sos_tf.core.files import PICTURE_SUFFIXES, expanded
 
-    from_folder = chosen.source != _PIPE and os.path.isdir(chosen.source)  # noqa: PTH112
-    target, is_pipe = expanded(chosen.target), chosen.target == _PIPE
+    from_folder = chosen.source != PIPE and os.path.isdir(chosen.source)  # noqa: PTH112
+    target, is_pipe = expanded(chosen.target), chosen.target == PIPE
     if not is_pipe and (target.is_dir() or chosen.target.endswith(("/", os.sep))):
         return True
     suffix = target.suffix.lower()
@@ -77,15 +79,9 @@ def _is_for_folder(chosen: argparse.Namespace) -> bool:
         if is_pipe or suffix in PICTURE_SUFFIXES:
             raise UsageError(f"{chosen.source} is a folder, so OUT must be one too.")
         return True
-    if not is_pipe:
-        if suffix[1:] not in _FORMATS:
-            raise UsageError(f"{target} must end in .{', .'.join(_FORMATS)}, or / for a folder.")
-        if (
-            chosen.format
-            and len({x.replace("jpeg", "jpg") for x in (chosen.format, suffix[1:])}) > 1
-        ):
-            raise UsageError(f"--format={chosen.format} contradicts {target}.")
-        chosen.format = suffix[1:]
+    if not is_pipe and not suffix:
+        raise UsageError(f"{target} must end in .png or the like, or in / for a folder.")
+    chosen.format = options.picture_format(chosen.target, chosen.format)
     return False
 
 
@@ -147,8 +143,8 @@ def _to_file_or_pipe(chosen: argparse.Namespace, cutter: Cutter) -> int:
     from sos_tf.cli.rows import say_path
     from sos_tf.saving.output import write_all
 
-    photo = sys.stdin.buffer.read() if chosen.source == _PIPE else options.path(chosen.source)
-    outputs = [] if chosen.target == _PIPE else _named_outputs(chosen, photo, cutter)
+    photo = sys.stdin.buffer.read() if chosen.source == PIPE else options.path(chosen.source)
+    outputs = [] if chosen.target == PIPE else _named_outputs(chosen, photo, cutter)
     try:
         contents = [file.content for file in cutter.files(cutter.model.predict(photo))]
     except ImageError as error:

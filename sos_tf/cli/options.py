@@ -3,6 +3,7 @@
 import argparse
 import json
 import re
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
 
 _MAX_NUMBER = 10**12  # Beyond any real need, and within what native code takes.
 SHARE = re.compile(r"(\d{1,9}\.?\d*|\.\d+) ?(%?)")
+PIPE = "-"
+PICTURE_FORMATS = ("png", "webp", "avif", "jpg", "jpeg", "gif")
 OVERWRITE_HELP = "replace any file in the way, not only this same call's earlier result"
 
 
@@ -76,6 +79,19 @@ def html_file(text: str) -> Path:
     if path(text).suffix.lower() not in (".html", ".htm"):
         raise argparse.ArgumentTypeError(f"{text!r} must end in .html")
     return path(text)
+
+
+def picture_format(target: str, asked: str | None) -> str | None:
+    """The format of one picture: a file's own, or for a pipe the one that --format asks for."""
+    if target == PIPE:
+        if sys.stdout.isatty():
+            raise UsageError("Standard output is a terminal. Redirect it, or name a file.")
+        return asked
+    if (own := expanded(target).suffix.lower()[1:]) not in PICTURE_FORMATS:
+        raise UsageError(f"{target} must end in .{', .'.join(PICTURE_FORMATS)}.")
+    if asked and asked.replace("jpeg", "jpg") != own.replace("jpeg", "jpg"):
+        raise UsageError(f"--format={asked} contradicts {target}.")
+    return own
 
 
 def add_overwrite(parser: argparse.ArgumentParser) -> None:

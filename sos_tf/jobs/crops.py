@@ -47,13 +47,13 @@ class Cropper:
         assert window is not None
         return window
 
-    def picture(self, window: Window, size: Size | None) -> Encoded:
-        """The window's file, resized to `size`. An animation keeps its format."""
+    def picture(self, window: Window, size: Size | None, suffix: str | None = None) -> Encoded:
+        """The window's file, resized to `size`. Without a `suffix`, the photo picks the format."""
         photo = self._prediction.photo
         images = [
             cropped(frame.photo, window, size, self._pad, self._max_pixels)
             for frame in self._frames or [self._prediction]
         ]
         if self._frames:
-            return encoded(images, animation_suffix(photo), photo, self._durations)
-        return as_file(images[0], photo)
+            return encoded(images, animation_suffix(photo, suffix), photo, self._durations)
+        return encoded(images, suffix, photo) if suffix else as_file(images[0], photo)

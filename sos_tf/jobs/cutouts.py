@@ -82,13 +82,11 @@ class Cutter:
         return [self._file([(cutout, photo)], self.suffix or ".png", photo) for cutout in cutouts]
 
     def _animation(self, photo: Photo) -> Encoded:
-        suffix = self.suffix or animation_suffix(photo)
+        suffix = animation_suffix(photo, self.suffix)
         if self.each:
             raise ImageError("objects are not followed through an animation; leave out --each")
         if self.correction:
             raise ImageError("an animation cannot be corrected with a box, clicks or a mask")
-        if suffix in (".jpg", ".jpeg"):
-            raise ImageError("a JPEG cannot hold an animation; write a WebP, GIF, PNG or AVIF")
         frames, durations = zip(*photo.frames(), strict=True)
         cutouts = [(_cutout_or_blank(p), p.photo) for p in self.model.predict_many(frames)]
         if not any(image.getbbox() for image, _ in cutouts):

@@ -44,9 +44,15 @@ def as_file(image: Image.Image, photo: Photo) -> Encoded:
     return encoded([image], ".jpg" if suits_jpeg else ".png", photo)
 
 
-def animation_suffix(photo: Photo) -> str:
-    """What is made of an animation is by default in the animation's own format."""
-    return next(suffix for suffix, format in _FORMATS.items() if format.name == photo.format)
+def animation_suffix(photo: Photo, asked: str | None = None) -> str:
+    """What is made of an animation is by default in the animation's own format.
+
+    Raises:
+        ImageError: The format that was asked for holds only stills.
+    """
+    if asked and _FORMATS[asked] is _JPEG:
+        raise ImageError("a JPEG cannot hold an animation; write a WebP, GIF, PNG or AVIF")
+    return asked or next(x for x, format in _FORMATS.items() if format.name == photo.format)
 
 
 def encoded(
