@@ -58,7 +58,8 @@ def _formats(text: str) -> list[str]:
     return names
 
 
-def _parse(arguments: list[str]) -> argparse.Namespace:
+def new_parser() -> argparse.ArgumentParser:
+    """The command's options, which the server takes too."""
     parser = options.parser_for("crop")
     add, shape = (
         parser.add_argument,
@@ -85,6 +86,11 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
     )
     options.add_overwrite(parser)
     options.add_model_options(parser)
+    return parser
+
+
+def _parse(arguments: list[str]) -> argparse.Namespace:
+    parser = new_parser()
     chosen = parser.parse_intermixed_args(arguments)
     pictures, printed = set(chosen.format) - set(_PRINTED), set(chosen.format) & set(_PRINTED)
     if len(pictures) > 1 or len(printed) > 1:

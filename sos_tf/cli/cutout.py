@@ -36,7 +36,8 @@ def _box(text: str) -> tuple[int, ...]:
     return _pixels(text, _BOX)
 
 
-def _parse(arguments: list[str]) -> argparse.Namespace:
+def new_parser() -> argparse.ArgumentParser:
+    """The command's options, which the server takes too."""
     parser = options.parser_for("cutout")
     add = parser.add_argument
     add("source", metavar="IN", help="a photo, a folder, or - for standard input")
@@ -55,6 +56,11 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
     add("--keep", type=_point, action="append", default=[], metavar=_POINT, help="add this part")
     add("--drop", type=_point, action="append", default=[], metavar=_POINT, help="leave it out")
     add("--mask", type=options.path, metavar="FILE", help="your own mask, as grey levels or alpha")
+    return parser
+
+
+def _parse(arguments: list[str]) -> argparse.Namespace:
+    parser = new_parser()
     chosen = parser.parse_intermixed_args(cutout_options.with_trim_margin(arguments))
     if len(chosen.box) > 1:
         parser.error("give one --box; --keep adds other things to it")

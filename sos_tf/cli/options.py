@@ -99,14 +99,15 @@ def add_overwrite(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--overwrite", action="store_true", help=OVERWRITE_HELP)
 
 
-def add_pixel_limit(parser: argparse.ArgumentParser) -> None:
-    """--max_pixels."""
-    parser.add_argument(
-        "--max_pixels", type=positive, help="refuse larger photos (default: 250000000)"
-    )
+def add_pixel_limit(parser: argparse.ArgumentParser, default: int | None = None) -> None:
+    """--max_pixels, which without a `default` is the library's."""
+    purpose = f"refuse larger photos (default: {default or 250000000})"
+    parser.add_argument("--max_pixels", type=positive, default=default, help=purpose)
 
 
-def add_model_options(parser: argparse.ArgumentParser, default: str = DEFAULT_MODEL) -> None:
+def add_model_options(
+    parser: argparse.ArgumentParser, default: str = DEFAULT_MODEL, max_pixels: int | None = None
+) -> None:
     """The options that `load_model` reads."""
     parser.set_defaults(default_model=default)
     parser.add_argument(
@@ -117,7 +118,7 @@ def add_model_options(parser: argparse.ArgumentParser, default: str = DEFAULT_MO
         "SavedModel or TF Serving URL; give it twice to pair a count model with a map model",
     )
     parser.add_argument("--threads", type=positive, help="cores to use (default: all, up to 8)")
-    add_pixel_limit(parser)
+    add_pixel_limit(parser, max_pixels)
     parser.add_argument(
         "--timeout", type=positive, help="seconds to wait for a server (default: 30)"
     )

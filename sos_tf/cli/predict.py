@@ -31,7 +31,8 @@ def _counts(text: str) -> set[int]:
     return counts
 
 
-def _parse(arguments: list[str]) -> argparse.Namespace:
+def new_parser() -> argparse.ArgumentParser:
+    """The command's options, which the server takes too."""
     parser = options.parser_for("predict")
     add = parser.add_argument
     add("paths", nargs="+", metavar="PATH", help="photos, folders, or - for standard input")
@@ -45,6 +46,11 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
     add("--report", type=options.html_file, help="write one HTML page of thumbnails")
     options.add_overwrite(parser)
     options.add_model_options(parser)
+    return parser
+
+
+def _parse(arguments: list[str]) -> argparse.Namespace:
+    parser = new_parser()
     chosen = parser.parse_intermixed_args(arguments)
     if bool(chosen.save) != bool(chosen.output_dir):
         parser.error("--save and --output_dir go together")

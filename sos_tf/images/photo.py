@@ -123,6 +123,12 @@ class Photo:
             return self._stored.animation() is not None
 
     @property
+    def frame_count(self) -> int:
+        """How many frames an animation's file holds, and 1 for a still. None is decoded."""
+        with as_image_error():
+            return getattr(self._stored.animation(), "n_frames", 1)
+
+    @property
     def plays(self) -> int:
         """How often an animation plays; 0 for ever."""
         with as_image_error():
