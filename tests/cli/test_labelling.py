@@ -66,7 +66,7 @@ def iou(first, second):
 def test_a_model_scores_in_full_on_its_own_labels(cli, predict, flags, file, dataset):
     predict(*flags.split(), file=file)
     assert counts(dataset) == COUNTS
-    status, out, _ = cli("evaluate", f"--dataset={dataset}", "--format=json")
+    status, out, _ = cli("evaluate", f"--dataset={dataset}", "--split=all", "--format=json")
     results = json.loads(out)
     assert (status, results["counts"]["accuracy"]) == (0, 1)
     assert results["object_masks"] == {"photos": 3, "objects": 3, "ap50": 1, "ap75": 1}
