@@ -14,7 +14,7 @@ from sos_tf.labels.items import Item
 from sos_tf.labels.yolo import CONFIG_SUFFIXES
 
 # Raise the number when the same files come to be listed with other labels.
-_WATCHED = "watched-v1.json"
+_WATCHED = "watched-v2.json"
 
 
 class Editions:

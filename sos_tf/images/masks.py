@@ -72,20 +72,13 @@ def read_ids(source: Path | bytes) -> np.ndarray:
     return np.where(marked, np.searchsorted(used, levels) + 1, 0)
 
 
-def stored_ids(source: Path | bytes) -> list[int] | None:
-    """The ids above 0 in a grey or palette mask, less VOC's void. None for another kind of mask."""
+def has_several_ids(source: Path | bytes) -> bool:
+    """Whether a grey or palette mask holds several small numbers beside 0 and VOC's void."""
     with as_image_error():
         stored = Stored(source, MAX_PIXELS)
         levels = None if stored.format == "JPEG" else _levels(stored.decode())
-    if levels is None:
-        return None
-    ids = np.setdiff1d(levels, [0, _VOID])
-    is_binary = not len(ids) and levels.any()
-    if is_binary or ids.max(initial=0) >= 128:
-        return None
-    # A palette's entries may be soft edges' greys, or have no black first.
-    is_marked = np.array_equal(read_mask(source), (levels > 0) & (levels != _VOID))
-    return ids.tolist() if is_marked else None
+    ids = np.setdiff1d([] if levels is None else levels, [0, _VOID])
+    return len(ids) > 1 and ids.max() <= _MAX_ID
 
 
 def _levels(image: Image.Image) -> np.ndarray | None:

@@ -1,6 +1,7 @@
 """From a photo's labelled objects to its count, boxes and mask."""
 
 import dataclasses
+import logging
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -11,16 +12,18 @@ from sos_tf.core.objects import Objects
 from sos_tf.core.outputs import MANY
 from sos_tf.labels.items import Annotation, Item
 
+_log = logging.getLogger(__name__)
+
 
 def annotated(item: Item, annotations: Iterable[Annotation]) -> Item:
     """The item with these objects, largest first, and their count. A crowd makes that 4+.
 
-    A box with no area, as a stray click leaves, is no object.
+    A box with no area, as a stray click leaves, is no object. One over the edge is cut to it.
     """
     given = list(annotations)
-    boxes = np.reshape([each.box for each in given], (-1, 4)).clip(0, 1)
-    areas = area(boxes)
-    order = [i for i in np.argsort(-areas, kind="stable") if areas[i] > 0]
+    drawn = np.reshape([each.box for each in given], (-1, 4))
+    boxes, is_kept = drawn.clip(0, 1), is_on_photo(drawn, item.name)
+    order = [i for i in np.argsort(-area(boxes), kind="stable") if is_kept[i]]
     single = [i for i in order if not given[i].is_crowd]
     objects = Objects(boxes[single], categories=tuple(given[i].category for i in single))
     count = MANY if len(single) < len(order) else min(len(single), MANY)
@@ -30,6 +33,14 @@ def annotated(item: Item, annotations: Iterable[Annotation]) -> Item:
         objects=objects if objects or not count else None,
         annotations=tuple(given[i] for i in order),
     )
+
+
+def is_on_photo(boxes: np.ndarray, place: str) -> np.ndarray:
+    """Which of [n, 4] boxes in shares cover some of the photo. One that lies beside it is named."""
+    covers = area(boxes.clip(0, 1)) > 0
+    if (~covers & (area(boxes) > 0)).any():
+        _log.warning("%s: left out an object that lies outside the photo", place)
+    return covers
 
 
 def with_count(item: Item) -> Item:

@@ -71,8 +71,7 @@ def _items(folder: Path, children: dict[str, Path]) -> list[Item]:
     masks = next((subfolders[name] for name in ("masks", *ID_FOLDERS) if name in subfolders), None)
     if table := next((children[name] for name in _TABLES if name in children), None):
         items = read_labels(table)
-        has_masks = "masks" in subfolders and not any(item.mask for item in items)
-        return with_masks(items, masks) if masks and has_masks and _has_photos(masks) else items
+        return with_masks(items, masks) if masks and _are_masks(masks, items) else items
     if masks and "images" in subfolders:
         return split_by_name(with_masks(_photos(subfolders["images"]), masks))
     if {"jpegimages", "annotations"} <= subfolders.keys() and not coco.coco_files(folder):
@@ -93,6 +92,12 @@ def _items(folder: Path, children: dict[str, Path]) -> list[Item]:
     if splits and splits == subfolders:
         return _in_splits(children, splits)
     return beside_their_masks(_photos(folder), folder)
+
+
+def _are_masks(folder: Path, items: list[Item]) -> bool:
+    """Whether a folder beside a table holds masks that its items lack, and not their photos."""
+    holds_them = any(item.name.startswith(f"{folder.name}/") for item in items)
+    return not (holds_them or any(item.mask for item in items)) and _has_photos(folder)
 
 
 def _children(folder: Path) -> dict[str, Path]:

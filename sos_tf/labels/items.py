@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import itertools
+import math
 import re
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
@@ -96,8 +97,10 @@ def size_of(photo: Path) -> Size | None:
         return None
 
 
-def box_fault(box: Sequence[float], size: Size) -> str | None:
+def box_fault(box: Sequence[float], size: Size, may_overhang: bool = False) -> str | None:
     """What is wrong with a box in pixels. One that is just over the photo's edge is sound.
+
+    With `may_overhang` any is, for a file that shows by other means which frame its boxes are in.
 
     >>> box_fault((0.1, 0.2, 0.5, 0.9), (40, 30))
     'the box 0.1, 0.2, 0.5, 0.9 is in 0..1, not in pixels'
@@ -107,12 +110,28 @@ def box_fault(box: Sequence[float], size: Size) -> str | None:
     name = f"the box {', '.join(f'{corner:g}' for corner in box)}"
     if not (xmin < xmax and ymin < ymax):
         return f"{name} is empty"
-    if max(box) < 2 < max(size):
+    if max(map(abs, box)) < 2 < max(size):
         return f"{name} is in 0..1, not in pixels"
+    if may_overhang and np.isfinite(box).all():
+        return None
     overshoot = max(-xmin, -ymin, xmax - width, ymax - height)
     if overshoot > slack or xmin >= width or ymin >= height or min(xmax, ymax) <= 0:
         return f"{name} is not within the photo, which a viewer shows as {width}x{height}"
     return None
+
+
+def rotated(box: Sequence[float], degrees: float) -> tuple[float, ...]:
+    """The extent of a box in pixels that is turned about its centre, as CVAT stores one.
+
+    >>> [round(corner) for corner in rotated((0, 10, 30, 20), 90)]
+    [10, 0, 20, 30]
+    """
+    if not degrees:
+        return tuple(box)
+    start, end = np.reshape(box, (2, 2))
+    cos, sin = abs(math.cos(math.radians(degrees))), abs(math.sin(math.radians(degrees)))
+    sides = np.array([[cos, sin], [sin, cos]]) @ (end - start)
+    return tuple((np.append(start + end - sides, start + end + sides) / 2).tolist())
 
 
 def some(names: Sequence[object]) -> str:

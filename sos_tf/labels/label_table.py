@@ -3,7 +3,7 @@
 import dataclasses
 import json
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -24,23 +24,26 @@ _log = logging.getLogger(__name__)
 def read_labels(*files: Path) -> list[Item]:
     """The photos that tables in one folder list."""
     folder = files[0].parent
-    working = paths.working_folders(folder)
+    rows = [pair for file in files for pair in _rows(file)]
+    predicted = [(place, row) for place, row in rows if "image" not in row]
+    photos = _found([row["path"] for _, row in predicted], folder)
+    saved = _found([name for pair in predicted for name in _saved(*pair).values()], folder)
+    find_photo = paths.photo_finder(folder)
     items: dict[str, Item] = {}
     has_splits, unboxed = False, []
-    for place, row in (pair for file in files for pair in _rows(file)):
+    for place, row in rows:
         is_predicted = "image" not in row
         if is_predicted and row.get("error") and not row.get("count"):
             continue
         cell = row["path" if is_predicted else "image"]
-        path = _find(cell, working) if is_predicted else None
-        path = path or paths.find_photo(folder, place, cell)
+        path = photos[cell] if is_predicted and cell in photos else find_photo(place, cell)
         split = SPLITS.get(row.get("split", "").lower() or "train")
         if split is None:
             raise DataError(f"{place}: the split {row['split']!r} is not train, val or test.")
         has_splits |= bool(row.get("split"))
         item = Item(paths.name_in(folder, path), path, split, parse_count(row.get("count", "")))
         if is_predicted:
-            item = _with_predicted(item, place, row, working)
+            item = _with_predicted(item, place, row, saved)
             unboxed += [item.name] * (bool(row.get("boxes")) and item.objects is None)
         if item.count is None and (row.get("count") or not item.labels):
             count = row.get("count", "")
@@ -76,22 +79,29 @@ def _parsed(place: str, name: str, text: str, kind: type) -> Any:
     raise DataError(f"{place}: {name} is not JSON as `predict` writes it.")
 
 
-def _find(text: str, working: Sequence[Path]) -> Path | None:
-    """A path as `predict` printed it: from wherever that ran, or since moved beside the table."""
-    return paths.find(text, working) or paths.find_moved(text, paths.photo_folders(working[0]))
+def _found(texts: list[str], folder: Path) -> dict[str, Path]:
+    """Paths as `predict` printed them: from wherever that ran, or since moved beside the table."""
+    working = paths.Finder(paths.working_folders(folder))
+    known = {text: path for text in texts if (path := working.find(text))}
+    return paths.Finder(paths.photo_folders(folder)).find_moved(texts, known)
 
 
-def _with_predicted(item: Item, place: str, row: _Row, working: Sequence[Path]) -> Item:
+def _saved(place: str, row: _Row) -> dict[str, str]:
+    """The names of a row's masks, by kind."""
+    files = _parsed(place, "the files cell", row.get("files", ""), dict)
+    return {kind: str(files[kind]) for kind in ("objects", "mask") if files.get(kind)}
+
+
+def _with_predicted(item: Item, place: str, row: _Row, saved: dict[str, Path]) -> Item:
     """Adds the row's boxes and saved masks, unless a corrected count shows them to be wrong."""
     if item.count == 0:
         return annotated(item, ()) if row.get("boxes") else item
-    saved = _parsed(place, "the files cell", row.get("files", ""), dict)
     files = {}
-    for kind in filter(saved.get, ("objects", "mask")):
-        if path := _find(str(saved[kind]), working):
-            files[kind] = path
+    for kind, name in _saved(place, row).items():
+        if name in saved:
+            files[kind] = saved[name]
         else:
-            _log.warning("%s: left out %s, which is not there", place, saved[kind])
+            _log.warning("%s: left out %s, which is not there", place, name)
     masked = dataclasses.replace(item, mask=files.get("mask") or files.get("objects"))
     if "objects" in files and (found := with_ids(masked, files["objects"])).objects:
         return found

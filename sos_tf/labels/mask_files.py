@@ -1,5 +1,6 @@
 """Pairs photos with their masks, and reads the objects in masks that hold an id for each."""
 
+import contextlib
 import dataclasses
 import logging
 import re
@@ -10,15 +11,15 @@ import numpy as np
 
 from sos_tf.core.errors import DataError, ImageError
 from sos_tf.core.files import walk_photos
-from sos_tf.images.masks import read_ids, stored_ids
+from sos_tf.images.masks import has_several_ids, read_ids
 from sos_tf.labels.annotations import annotated
 from sos_tf.labels.items import Annotation, Item, some
 from sos_tf.labels.segments import Rle
+from sos_tf.labels.sidecars import check_unshared, mention_unpaired
 
 ID_FOLDERS = ("objects", "instances")  # Whose masks always hold an id for each object.
 _RESULT = re.compile(r"(.+)_(mask|objects|map|overlay|cutout|crop\d+)")  # As `predict` saves them.
-_SAMPLE = 200  # Masks that tell whether a folder's ids stand for objects.
-_IN_ORDER = 0.9  # The share of them whose ids must run from 1 with no gap. Classes' ids do not.
+_SAMPLE = 20  # Masks that are looked at for ids.
 _log = logging.getLogger(__name__)
 
 
@@ -70,40 +71,38 @@ def file_of(item: Item, found: dict[Path, Path], endings: Sequence[str]) -> Path
 
 def _paired(items: list[Item], found: dict[Path, Path], folder: Path) -> list[Item]:
     """The items with their masks. A photo whose count is 0 needs none."""
-    owners, paired = dict[Path, str](), []
-    for item in items:
-        mask = file_of(item, found, ("", "_mask", "_objects"))
-        if mask and owners.setdefault(mask, item.name) != item.name:
-            raise DataError(f"{mask} may be the mask of {owners[mask]} or of {item.name}.")
-        paired.append(dataclasses.replace(item, mask=mask))
-    if missing := [item.name for item in paired if not item.mask and item.count != 0]:
+    masks = {x.name: mask for x in items if (mask := file_of(x, found, ("", "_mask", "_objects")))}
+    check_unshared(masks, "mask")
+    if missing := [item.name for item in items if item.name not in masks and item.count != 0]:
         raise DataError(f"{folder} has no mask for {some(missing)}.")
-    return paired
+    return [dataclasses.replace(item, mask=masks.get(item.name)) for item in items]
 
 
 def _with_objects(items: list[Item], found: dict[Path, Path], folder: Path) -> list[Item]:
     files = [file_of(item, found, ["_objects"]) for item in items]
     masks = [item.mask if isinstance(item.mask, Path) else None for item in items]
-    if not any(files) and (folder.name.lower() in ID_FOLDERS or _number_objects(masks, folder)):
+    taken = {_photo_stem(file) for file in masks if file}
+    strays = [file for file in found.values() if _photo_stem(file) not in taken]
+    mention_unpaired(folder, [file.relative_to(folder) for file in strays])
+    if not any(files) and folder.name.lower() in ID_FOLDERS:
         files = masks
+    elif not any(files):
+        _mention_ids(list(filter(None, masks)), folder)
     return [with_ids(x, file) if file else x for x, file in zip(items, files, strict=True)]
 
 
-def _number_objects(masks: Sequence[Path | None], folder: Path) -> bool:
-    """Whether masks that might hold classes' ids, or just 0 and 1, hold one id for each object."""
-    files, seen = list(filter(None, masks)), []
-    for file in files[:: len(files) // _SAMPLE + 1]:
-        try:
-            ids = stored_ids(file)
-        except ImageError:  # It is named when it is needed.
-            continue
-        if ids is None:
-            return False
-        seen += [ids] if ids else []
-    in_order = [len(ids) for ids in seen if ids[-1] == len(ids)]
-    if numbered := max(in_order, default=0) > 1 and len(in_order) >= _IN_ORDER * len(seen):
-        _log.info("%s holds one id for each object, which gives counts and boxes too", folder)
-    return numbered
+def _photo_stem(file: Path) -> Path:
+    return file.with_name(match[1] if (match := _RESULT.fullmatch(file.stem)) else file.stem)
+
+
+def _mention_ids(masks: Sequence[Path], folder: Path) -> None:
+    """Ids may number objects or classes, and no mask says which. Its folder's name does."""
+    for file in masks[:: len(masks) // _SAMPLE + 1]:
+        with contextlib.suppress(ImageError):  # It is named when it is needed.
+            if has_several_ids(file):
+                advice = f"If each is one object, rename {folder.name}/ to objects/ for their boxes"
+                _log.warning("%s holds several ids, which are read as one mask. %s", file, advice)
+                return
 
 
 def with_ids(item: Item, file: Path) -> Item:

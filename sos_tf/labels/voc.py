@@ -1,34 +1,52 @@
 """Reads boxes in PASCAL VOC's layout."""
 
+import logging
 from pathlib import Path
 from xml.etree import ElementTree
+
+import numpy as np
 
 from sos_tf.core.errors import DataError
 from sos_tf.core.files import walk_photos
 from sos_tf.core.objects import Objects
-from sos_tf.labels.items import CORNERS, Item, box_fault, size_of
+from sos_tf.labels import sidecars
+from sos_tf.labels.annotations import is_on_photo
+from sos_tf.labels.items import CORNERS, Item, box_fault, rotated, size_of, some
+
+_log = logging.getLogger(__name__)
 
 
 def read_voc(images: Path, annotations: Path) -> list[Item]:
     """Each photo with its objects, less those marked as difficult."""
-    items = []
-    for path in walk_photos(images):
-        name = path.relative_to(images)
-        file = annotations / name.with_suffix(".xml")
-        file = file if file.exists() else annotations / file.name
-        try:
-            objects = [o for o in ElementTree.parse(file).findall("object") if not _is_difficult(o)]
-            boxes = [_box(element) for element in objects]
-        except (OSError, ElementTree.ParseError, ValueError) as error:
-            raise DataError(f"{file}: {error}") from error
-        found = Objects()
-        if size := size_of(path):
-            for box in boxes:
-                if fault := box_fault(box, size):
-                    raise DataError(f"{file}: {fault}.")
-            found = Objects.from_pixels(boxes, size, [o.findtext("name", "") for o in objects])
-        items.append(Item(name.as_posix(), path, objects=found))
-    return items
+    photos = list(walk_photos(images))
+    files = sidecars.files_in(annotations, [".xml"])
+    pairs, unpaired = sidecars.paired(photos, images, files, annotations)
+    names = {photo: photo.relative_to(images).as_posix() for photo in photos}
+    if missing := [names[photo] for photo in photos if photo not in pairs]:
+        if not pairs:
+            raise DataError(f"{annotations} has no XML file for {some(missing)}.")
+        _log.warning("%s: left out photos with no XML file: %s", annotations, some(missing))
+    photos = [photo for photo in photos if photo in pairs]
+    sidecars.check_unshared({names[photo]: pairs[photo] for photo in photos}, "labels")
+    sidecars.mention_unpaired(annotations, [file.relative_to(annotations) for file in unpaired])
+    return [Item(names[x], x, objects=_objects(pairs[x], x)) for x in photos]
+
+
+def _objects(file: Path, photo: Path) -> Objects:
+    try:
+        root = ElementTree.parse(file)
+        elements = [each for each in root.findall("object") if not _is_difficult(each)]
+        boxes = list(map(_box, elements))
+    except (OSError, ElementTree.ParseError, ValueError) as error:
+        raise DataError(f"{file}: {error}") from error
+    if not (size := size_of(photo)):
+        return Objects()
+    stated = [root.findtext(f"size/{side}", "").strip() for side in ("width", "height")]
+    for box in boxes:
+        if fault := box_fault(box, size, may_overhang=stated == list(map(str, size))):
+            raise DataError(f"{file}: {fault}.")
+    found = Objects.from_pixels(boxes, size, [each.findtext("name", "") for each in elements])
+    return found[is_on_photo(np.reshape(boxes, (-1, 4)) / np.tile(size, 2), str(file))]
 
 
 def _is_difficult(element: ElementTree.Element) -> bool:
@@ -37,4 +55,6 @@ def _is_difficult(element: ElementTree.Element) -> bool:
 
 def _box(element: ElementTree.Element) -> tuple[float, ...]:
     xmin, ymin, xmax, ymax = (float(element.findtext(f"bndbox/{name}", "")) for name in CORNERS)
-    return xmin - 1, ymin - 1, xmax, ymax  # VOC counts from 1 and includes both ends.
+    degrees = element.findtext("attributes/attribute[name='rotation']/value")  # CVAT's.
+    # VOC counts from 1 and includes both ends.
+    return rotated((xmin - 1, ymin - 1, xmax, ymax), float(degrees or 0))

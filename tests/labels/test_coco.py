@@ -64,6 +64,7 @@ def check(pets, empty):
         ("annotations/instances_Test.json", "images/Test", "", "test"),
         ("valid/_annotations.coco.json", "valid", "", "validation"),
         ("result.json", "images", "images\\", "train"),
+        ("result.json", "images", "IMAGES/", "train"),
         ("result.json", "images", "..\\..\\label-studio\\media\\upload\\4\\", "train"),
         ("result.json", "images", "/data/local-files/?d=", "train"),
     ],
@@ -104,6 +105,51 @@ def test_a_photo_has_a_mask_only_if_every_object_has(read):
     assert read(cat={"segmentation": [], "bbox": [3, 3, 0, 0]})[0].count == 1
 
 
+def test_a_box_over_the_edge_is_cut_and_one_beside_the_photo_is_named(read, caplog):
+    pets, _ = read(cat={"segmentation": [], "bbox": [35, -40, 90, 50]})
+    assert (pets.objects.pixel_boxes(SIZE)[1].tolist(), caplog.text) == ([35, 0, 40, 10], "")
+    assert read(cat={"segmentation": [], "bbox": [60, 10, 10, 10]})[0].count == 1
+    assert "a.jpg: left out an object that lies outside" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("names", "photos", "found"),
+    [
+        (["IMG_1.jpg", "day2/IMG_1.jpg"], ["IMG_1.jpg"], ["IMG_1.jpg"]),
+        (["day1/a.jpg", "day2/IMG_1.jpg"], ["day1/a.jpg", "IMG_1.jpg"], ["day1/a.jpg"]),
+        (["/x/d1/a.jpg", "/x/d2/IMG_1.jpg"], ["d1/a.jpg", "IMG_1.jpg"], ["d1/a.jpg"]),
+        (["x/a.jpg", "day2/IMG_1.jpg"], ["a.jpg", "IMG_1.jpg", "day2/b.jpg"], ["a.jpg"]),
+        (["x/a.jpg", "day1/IMG_1.jpg", "day2/IMG_1.jpg"], ["a.jpg", "IMG_1.jpg"], ["a.jpg"]),
+    ],
+)
+def test_a_missing_photo_does_not_label_its_namesake(tmp_path, caplog, names, photos, found):
+    for name in photos:
+        write_photo(tmp_path / name)
+    images = [{"id": number, "file_name": name} for number, name in enumerate(names)]
+    (tmp_path / "x.json").write_text(json.dumps({"images": images, "annotations": []}))
+    assert [item.name for item in list_dataset(tmp_path)] == found
+    assert names[-1] in caplog.text
+    (tmp_path / "x.csv").write_text("path,count\n" + "".join(f"{name},1\n" for name in names))
+    with pytest.raises(DataError, match=r"there is no photo '.*/IMG_1"):
+        list_dataset(tmp_path / "x.csv")
+
+
+def test_label_studios_box_and_polygon_are_one_object_beside_a_painted_one(tmp_path):
+    write_photo(tmp_path / "a.jpg")
+    regions = [
+        {"bbox": [2, 2, 8, 8]},
+        {"segmentation": [[2, 2, 10, 2, 10, 10, 2, 10]]},
+        {"segmentation": {"size": [30, 40], "counts": [900, 300]}},
+    ]
+    content = {
+        "info": {"contributor": "Label Studio"},
+        "images": [{"id": 0, "file_name": "a.jpg"}],
+        "annotations": [region | {"image_id": 0} for region in regions],
+    }
+    (tmp_path / "result.json").write_text(json.dumps(content))
+    assert [(x.count, x.is_segmented) for x in list_dataset(tmp_path)] == [(2, True)]
+
+
 def test_categories_pick_the_objects_that_count(read):
     pets, empty = read("dog")
     assert (pets.count, empty.count) == (1, 0)
@@ -142,7 +188,6 @@ def test_labels_from_a_tool_that_ignores_exif_are_turned_upright(read, tmp_path,
     ("how", "message"),
     [
         ({"cat": {"bbox": [0.1, 0.1, 0.5, 0.5]}}, "annotation 7 of a.jpg: .* not in pixels"),
-        ({"cat": {"bbox": [60, 10, 10, 10]}}, "not within the photo"),
         ({"cat": {"bbox": [25, 10, -5, 10]}}, "is empty"),
         ({"cat": {"bbox": [25, 10, float("nan"), 10]}}, "annotation 7"),
         ({"cat": {"bbox": [1, 2]}}, "its bbox is not"),

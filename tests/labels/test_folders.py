@@ -174,6 +174,22 @@ def test_voc_boxes(tmp_path):
         list_folder(tmp_path)
 
 
+def test_voc_as_cvat_writes_it_and_with_namesakes(tmp_path, caplog):
+    write_photo(tmp_path / "JPEGImages" / "a.jpg")
+    box = "<bndbox><xmin>1</xmin><ymin>1</ymin><xmax>40</xmax><ymax>10</ymax></bndbox>"
+    turn = "<attributes><attribute><name>rotation</name><value>90</value></attribute></attributes>"
+    size = "<size><width>40</width><height>30</height></size>"
+    (tmp_path / "Annotations").mkdir()
+    for name in ("A.XML", "b.xml"):
+        text = f"<annotation>{size}<object>{box}{turn}</object></annotation>"
+        (tmp_path / "Annotations" / name).write_text(text)
+    (item,) = list_folder(tmp_path)
+    assert item.objects.pixel_boxes((40, 30)).tolist() == [[15, 0, 25, 25]]
+    assert "match no photo: b.xml" in caplog.text
+    write_photo(tmp_path / "JPEGImages" / "day2" / "b.jpg")
+    assert (len(list_folder(tmp_path)), "no XML file: day2/b.jpg" in caplog.text) == (1, True)
+
+
 def test_building_normalises_photos_and_leaves_out_damaged_ones(tmp_path):
     (tmp_path / "1").mkdir()
     (tmp_path / "1" / "phone.jpg").write_bytes(oriented(Image.new("RGB", (2000, 1000)), 6))

@@ -40,10 +40,10 @@ def retouched(ids):
 @pytest.mark.parametrize(
     ("folder", "stored"),
     [
-        ("masks", np.uint8),
-        ("masks", np.uint16),
-        ("masks", in_palette),
-        ("masks", with_void),
+        ("objects", np.uint8),
+        ("objects", np.uint16),
+        ("objects", in_palette),
+        ("objects", with_void),
         ("instances", lambda ids: ids * np.uint16(26001)),
         ("objects", retouched),
     ],
@@ -65,8 +65,22 @@ def test_other_masks_give_no_count(tmp_path, masks):
     assert {item.labels for item in listed(tmp_path, masks)} == {("mask",)}
 
 
+def test_ids_in_masks_may_be_classes_so_give_no_count(tmp_path, caplog):
+    items = listed(tmp_path, [IDS, IDS % 2])
+    assert {item.labels for item in items} == {("mask",)}
+    np.testing.assert_array_equal(items[0].read_mask((40, 30)), IDS > 0)
+    assert "rename masks/ to objects/" in caplog.text
+
+
+def test_a_mask_with_no_photo_is_named(tmp_path, caplog):
+    listed(tmp_path, [IDS % 2] * 2)
+    write_photo(tmp_path / "masks" / "0_overlay.jpg")
+    (tmp_path / "images" / "1.jpg").unlink()
+    assert (len(list_folder(tmp_path)), "match no photo: 1.png\n" in caplog.text) == (1, True)
+
+
 def test_a_table_overrules_the_ids(tmp_path):
-    listed(tmp_path, [IDS, IDS])
+    listed(tmp_path, [IDS, IDS], "objects")
     (tmp_path / "labels.csv").write_text("image,count\n0.jpg,2\n1.jpg,3\n")
     agreed, other = list_folder(tmp_path)
     assert (len(agreed.objects), other.count, other.objects) == (2, 3, None)

@@ -34,8 +34,8 @@ def test_words_for_salient(boxes, word):
         ("1,200;0,5;1 500;20", [1.2, 0.5, 1500, 20]),
         ("1,200;0.5;1,500.5;20", [1200, 0.5, 1500.5, 20]),
         ("1.200;0,5;1.500,5;20", [1200, 0.5, 1500.5, 20]),
-        ("12.125;2;30;20", [12.125, 2, 30, 20]),
-        ("1.200;2.000;30.000;20.000", [1.2, 2, 30, 20]),
+        ("12.125;2;130.125;20", [12.125, 2, 130.125, 20]),
+        ("1.200;0.000;30.000;20.000", [1.2, 0, 30, 20]),
         ("-1;'2;2E+03;101", [0, 2, 2000, 100]),
     ],
 )
@@ -48,6 +48,7 @@ def test_numbers_in_any_locale(boxes, row, box):
     [
         ("1,200;2;1500;20;yes", "'1,200' may mean 1200 or 1.2"),
         ("1.200;2;1500;20;yes", "'1.200' may mean 1200 or 1.2"),
+        ("1.200;2;1.500;20;yes", "'1.200' may mean 1200 or 1.2"),
         ("0.1;0.2;0.5;0.9;yes", "is in 0..1"),
         ("1;2;30;200;yes", "not within the photo, which a viewer shows as 2000x100"),
         ("-50;2;30;20;yes", "not within the photo"),
@@ -69,6 +70,16 @@ def test_boxes_alone_give_the_counts(tmp_path):
     rows = "a.jpg,1,2,9,9,yes\na.jpg,11,2,19,9,yes\nc.jpg,1,2,9,9,unknown\n"
     (tmp_path / "objects.csv").write_text("image,xmin,ymin,xmax,ymax,salient\n" + rows)
     assert [(x.name, x.count) for x in list_folder(tmp_path)] == [("a.jpg", 2), ("b.jpg", 0)]
+
+
+def test_boxes_find_their_photo_in_any_case_or_are_named(tmp_path, caplog):
+    for name in "ab":
+        write_photo(tmp_path / f"{name}.jpg")
+    (tmp_path / "labels.csv").write_text("image,count\na.jpg,1\n")
+    rows = "image,xmin,ymin,xmax,ymax\nA.JPG,1,2,9,9\nb.jpg,1,2,9,9\n"
+    (tmp_path / "objects.csv").write_text(rows)
+    assert [len(item.objects) for item in list_folder(tmp_path)] == [1]
+    assert f"match no photo: {tmp_path / 'b.jpg'}\n" in caplog.text
 
 
 def test_a_box_on_an_empty_photo_is_named(boxes, tmp_path):

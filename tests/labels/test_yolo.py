@@ -62,13 +62,35 @@ def check(pets, empty):
         ("images", "labels", {"classes.txt": "dog\nno\n", "notes.json": "{}"}, "train"),
         (".", ".", {"classes.txt": "dog\nno\n"}, "train"),
         ("images", "labels", {"data.yaml": "train: images\nval: images\n" + NAMES}, "train"),
+        (
+            "valid",
+            "valid",
+            {"valid/_darknet.labels": "dog\nno", "README.txt": "Pets"},
+            "validation",
+        ),
+        (
+            "images",
+            "labels",
+            {"data.yaml": "train: [images/a.b.jpg, images/empty.jpg]\n" + NAMES},
+            "train",
+        ),
+        (
+            "pets/images",
+            "pets/Labels",
+            {"data.yaml": "path: C:\\Users\\x\\pets\ntest: images\n" + NAMES},
+            "test",
+        ),
     ],
-    ids=["roboflow", "ultralytics", "cvat", "cvat darknet", "label studio", "flat", "one split"],
+    ids=[
+        *("roboflow", "ultralytics", "cvat", "cvat darknet", "label studio", "flat", "one split"),
+        *("roboflow darknet", "photos listed", "another machine's path"),
+    ],
 )
-def test_each_tools_export_gives_the_same_labels(tmp_path, photos, labels, files, split):
+def test_each_tools_export_gives_the_same_labels(tmp_path, caplog, photos, labels, files, split):
     items = lay_out(tmp_path, photos, labels, files)
     check(*items)
     assert {item.split for item in items} == {split}
+    assert "no photo" not in caplog.text
 
 
 @pytest.fixture
@@ -85,6 +107,63 @@ def read(tmp_path):
 )
 def test_scores_and_decimal_commas(read, text):
     check(*read(text))
+
+
+@pytest.mark.parametrize("more", [" 0.93 1", " 0.93 17", " 3", " .1 .1 2 0.0 0.0 0"])
+def test_scores_tracks_and_keypoints_leave_a_box_a_box(read, more):
+    pets, empty = read(BOXES.replace("\n", f"{more}\n"))
+    check(pets, empty)
+    assert "mask" not in pets.labels
+
+
+def test_a_triangle_that_ends_on_the_edge_stays_one(read):
+    pets, _ = read("0 0 0 0.5 0 0.25 1\n1 .625 .3 .875 .3 .875 .7\n")
+    assert [len(each.parts[0]) for each in pets.segments()] == [3, 3]
+
+
+def test_a_box_far_over_the_edge_is_cut(read):
+    check(*read(BOXES.replace("0 0.25 0.5 0.5 1", "0 -0.75 0.5 2.5 1.8")))
+
+
+def counts(root, photos, labels):
+    for name in photos:
+        write_photo(root / "images" / name)
+    for name in labels:
+        (root / "labels" / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / "labels" / name).write_text(BOXES)
+    return {item.name.removeprefix("images/"): item.count for item in list_dataset(root)}
+
+
+@pytest.mark.parametrize(
+    "name", ["É B.TXT", "e\u0301 b.txt", "%C3%A9%20b.txt", "e%CC%81%20b.txt", "é b.jpg.txt"]
+)
+def test_a_label_files_name_as_other_systems_spell_it(tmp_path, caplog, name):
+    found = counts(tmp_path, ["a.jpg", "é b.jpg", "empty.jpg"], ["a.txt", name])
+    assert (found, caplog.text) == ({"a.jpg": 2, "empty.jpg": 0, "é b.jpg": 2}, "")
+
+
+def test_a_photo_whose_labels_may_be_astray_is_not_taken_for_empty(tmp_path, caplog):
+    photos = ["train/a.jpg", "train/b.jpg", "test/c.jpg", "test/empty.jpg", "val/d.jpg"]
+    labels = ["train/a.txt", "train/b (1).txt", "test/c.txt", "day2/e.txt"]
+    assert counts(tmp_path, photos, labels) == {
+        "train/a.jpg": 2,
+        "test/c.jpg": 2,
+        "test/empty.jpg": 0,
+    }
+    assert all(x in caplog.text for x in ("b (1).txt", "day2/e.txt", "train/b.jpg", "val/d.jpg"))
+
+
+def test_one_label_file_for_two_photos_is_named(tmp_path):
+    with pytest.raises(DataError, match=r"labels of .*a\.jpg or of .*a\.png"):
+        counts(tmp_path, ["a.jpg", "a.png"], ["a.txt"])
+
+
+def test_a_missing_split_is_not_another_folder(tmp_path, caplog):
+    config = {"data.yaml": "train: valid/images\nval: train/images\n" + NAMES}
+    write_photo(tmp_path / "images" / "other.jpg")
+    (tmp_path / "images" / "other.txt").write_text(BOXES)
+    check(*lay_out(tmp_path, "train/images", "train/labels", config))
+    assert "not there: valid/images" in caplog.text
 
 
 def test_keypoints_are_no_polygon(read):

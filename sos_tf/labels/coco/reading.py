@@ -7,24 +7,26 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
-
-import numpy as np
+from typing import Any, NamedTuple
 
 from sos_tf.core.errors import DataError, ImageError
 from sos_tf.core.files import is_hidden
-from sos_tf.images import MAX_PIXELS, Size
+from sos_tf.images import MAX_PIXELS
 from sos_tf.images.stored import Stored, as_image_error
-from sos_tf.labels import paths
+from sos_tf.labels import label_studio, paths
 from sos_tf.labels.annotations import annotated
-from sos_tf.labels.items import Annotation, Item, box_fault
-from sos_tf.labels.segments import Polygons, Rle, Segment
+from sos_tf.labels.coco.shapes import annotation_of, key, same_shape, upright
+from sos_tf.labels.items import Item
 from sos_tf.labels.splits import SPLITS, split_by_name
 from sos_tf.labels.spreadsheets import parse_count
 
 _Json = dict[str, Any]
-# Whether x and y are reversed, after changing places, for each EXIF orientation that is sideways.
-_SIDEWAYS = {5: (False, False), 6: (True, False), 7: (True, True), 8: (False, True)}
+
+
+class _File(NamedTuple):
+    path: Path
+    names: dict[str, str]  # Its categories, by id.
+    has_regions: bool  # Whether Label Studio wrote it.
 
 
 def coco_files(folder: Path) -> list[Path]:
@@ -73,121 +75,77 @@ def _read(file: Path) -> list[Item]:
     root = file.parent.parent if file.parent.name.lower() == "annotations" else file.parent
     subset, homes = re.sub("^instances_", "", file.stem), paths.photo_folders(root)
     folders = [home / subset for home in homes if (home / subset).is_dir()] + homes
-    working, split = paths.working_folders(root), _split_of(file) or "train"
+    working, split = paths.Finder(paths.working_folders(root)), _split_of(file) or "train"
     items, missing = [], []
     with _reading(file):
         content = json.loads(file.read_bytes())
         if not isinstance(content, dict) or "images" not in content:
             raise DataError(f'{file} is not a COCO file: it has no "images". Export as COCO.')
-        names = {_key(each["id"]): str(each["name"]) for each in content.get("categories", [])}
-        for image, entries in _by_image(file, content):
-            photo = paths.find(str(image.get("path", "")), working) if "count" in image else None
-            if photo := photo or paths.find_moved(image["file_name"], folders):
+        names = {key(each["id"]): str(each["name"]) for each in content.get("categories", [])}
+        images, has_regions = _by_image(file, content), label_studio.is_export(content)
+        own = {x["file_name"]: working.find(str(x["path"])) for x, _ in images if _is_ours(x)}
+        known = {name: photo for name, photo in own.items() if photo}
+        found = paths.Finder(folders).find_moved((x["file_name"] for x, _ in images), known)
+        for image, entries in images:
+            if photo := found.get(image["file_name"]):
                 item = Item(paths.name_in(root, photo), photo, split)
-                items.append(_labelled(item, image, entries, names, file))
+                items.append(_labelled(item, image, entries, _File(file, names, has_regions)))
             else:
                 missing.append(image["file_name"])
     paths.mention_missing(file, missing, len(items))
     return items
 
 
-def _key(number: object) -> str:
-    """The same for 1, 1.0 and "1"."""
-    return str(number).removesuffix(".0")
+def _is_ours(image: _Json) -> bool:
+    """Whether it is as `predict` wrote it, with the path that it was given."""
+    return {"count", "path"} <= image.keys()
 
 
 def _by_image(file: Path, content: _Json) -> list[tuple[_Json, list[_Json]]]:
     entries = collections.defaultdict(list)
     for entry in content["annotations"]:
-        entries[_key(entry["image_id"])].append(entry)
-    ids = collections.Counter(_key(image["id"]) for image in content["images"])
+        entries[key(entry["image_id"])].append(entry)
+    ids = collections.Counter(key(image["id"]) for image in content["images"])
     if wrong := [number for number in (*ids, *entries) if ids[number] != 1]:
         raise DataError(f"{file} has {ids[wrong[0]] or 'no'} images with the id {wrong[0]}.")
-    return [(image, entries[_key(image["id"])]) for image in content["images"]]
+    return [(image, entries[key(image["id"])]) for image in content["images"]]
 
 
-def _labelled(
-    item: Item, image: _Json, entries: list[_Json], names: dict[str, str], file: Path
-) -> Item:
+def _labelled(item: Item, image: _Json, entries: list[_Json], file: _File) -> Item:
     try:
         with as_image_error():
             stored = Stored(item.image, MAX_PIXELS)
     except ImageError:  # Whoever needs its pixels names it, and goes on with the others.
         return annotated(item, ())
     size = int(image.get("width") or stored.size[0]), int(image.get("height") or stored.size[1])
+    is_turned = not same_shape(size, stored.size)
+    if (
+        entries
+        and is_turned
+        and not (stored.orientation > 4 and same_shape(size[::-1], stored.size))
+    ):
+        raise DataError(
+            f"{file.path} gives {item.name} as {size[0]}x{size[1]}, "
+            f"but it is {stored.size[0]}x{stored.size[1]}."
+        )
     annotations = []
     for entry in entries:
-        with _reading(f"{file}, annotation {entry.get('id', '')} of {image['file_name']}"):
-            annotations.append(_annotation(entry, size, names))
-    if annotations and not _same_shape(size, stored.size):
-        if stored.orientation not in _SIDEWAYS or not _same_shape(size[::-1], stored.size):
-            raise DataError(
-                f"{file} gives {item.name} as {size[0]}x{size[1]}, "
-                f"but it is {stored.size[0]}x{stored.size[1]}."
-            )
-        annotations = [_upright(each, size, stored.orientation) for each in annotations]
+        # Label Studio gives a photo's stored size, but its regions are on the upright photo: a
+        # polygon scaled to that size all the same, and a box in the upright photo's pixels.
+        is_upright_box = file.has_regions and is_turned and not entry.get("segmentation")
+        with _reading(f"{file.path}, annotation {entry.get('id', '')} of {image['file_name']}"):
+            if not (file.has_regions and "keypoints" in entry):
+                frame = size[::-1] if is_upright_box else size
+                annotations.append(annotation_of(entry, frame, file.names))
+    if file.has_regions:
+        annotations = label_studio.as_objects(annotations, item.name)
+    elif is_turned:
+        annotations = [upright(each, size, stored.orientation) for each in annotations]
     item = annotated(item, annotations)
     if (count := parse_count(str(image.get("count")))) is None:
         return item
     # `predict` gives its own count, which holds until objects are added or removed.
     if image.get("objects") is None and not entries:
         return dataclasses.replace(item, count=count, objects=None)
-    untouched = _key(image.get("objects")) == str(len(entries))
+    untouched = key(image.get("objects")) == str(len(entries))
     return dataclasses.replace(item, count=count) if untouched else item
-
-
-def _same_shape(first: Size, second: Size) -> bool:
-    """Whether one is the other resized, give or take a rounded pixel."""
-    return abs(first[0] * second[1] - first[1] * second[0]) <= max(*first, *second)
-
-
-def _annotation(entry: _Json, size: Size, names: dict[str, str]) -> Annotation:
-    segment = _segment(entry.get("segmentation"), size)
-    if entry.get("bbox") or segment is None:
-        if len(entry["bbox"]) != 4:
-            raise ValueError("its bbox is not x, y, width and height")
-        x, y, width, height = map(float, entry["bbox"])
-        corners = (x, y, x + width, y + height)
-        # Tools let a box hang over the edge, so it is enough for its centre to be in the photo.
-        is_in = 0 <= x + width / 2 <= size[0] and 0 <= y + height / 2 <= size[1]
-        is_sound = is_in and min(width, height) > 0 and max(corners) >= 2
-        if width and height and not is_sound and (fault := box_fault(corners, size)):
-            raise ValueError(fault)
-        box = tuple(np.divide(corners, size * 2).tolist())
-    else:
-        box = segment.box
-    category = _key(entry.get("category_id", ""))
-    # CVAT, whose annotations have attributes, calls every painted mask a crowd.
-    is_painted = isinstance(segment, Rle) and "attributes" in entry
-    is_crowd = bool(int(entry.get("iscrowd") or 0)) and not is_painted
-    return Annotation(box, names.get(category, category), segment, is_crowd)
-
-
-def _segment(given: Any, size: Size) -> Segment | None:
-    if not given:
-        return None
-    if isinstance(given, dict):
-        rle = Rle.from_coco(given)
-        if not _same_shape(rle.size, size):
-            raise ValueError(f"its RLE is {rle.size[0]}x{rle.size[1]}, unlike its image")
-        return rle
-    parts = [np.array(part, float) for part in (given if isinstance(given[0], list) else [given])]
-    if any(part.size % 2 or not np.isfinite(part).all() for part in parts):
-        raise ValueError("its polygon is not pairs of x and y")
-    polygons = [part.reshape(-1, 2) / size for part in parts if part.size >= 6]
-    return Polygons(polygons) if polygons else None
-
-
-def _upright(annotation: Annotation, size: Size, orientation: int) -> Annotation:
-    """An annotation from a tool that ignores EXIF, in the frame that a viewer shows."""
-    reverse, segment = _SIDEWAYS[orientation], annotation.segment
-
-    def turned(points: np.ndarray) -> np.ndarray:
-        return np.where(reverse, 1 - points[:, ::-1], points[:, ::-1])
-
-    if isinstance(segment, Rle):
-        segment = Rle.of(np.flip(segment.draw(size).T, tuple(np.flatnonzero(reverse[::-1]))))
-    elif segment:
-        segment = Polygons(list(map(turned, segment.parts)))
-    box = Polygons([turned(np.reshape(annotation.box, (2, 2)))]).box
-    return dataclasses.replace(annotation, box=box, segment=segment)
