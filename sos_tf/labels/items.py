@@ -17,6 +17,10 @@ from sos_tf.labels.segments import Segment
 
 LABELS = ("count", "mask", "objects")
 CORNERS = ("xmin", "ymin", "xmax", "ymax")
+# SOS puts the source before a name, COCO 2014 puts the split there, and Roboflow adds a hash.
+_RENAMING = re.compile(
+    r"^((VOC|SUN|ImgNet|COCO)_)*((train|val|test)201\d_(?=\d{12}))?|_(?i:jpe?g|png)\.rf\.\w+$"
+)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -145,6 +149,7 @@ def photo_key(name: str) -> str:
 
     >>> photo_key("images/VOC_000005.jpg"), photo_key("000005_jpg.rf.8f3a.jpg")
     ('000005', '000005')
+    >>> photo_key("COCO_train2014_000000000009.jpg"), photo_key("train2017/000000000009.jpg")
+    ('000000000009', '000000000009')
     """
-    stem = PurePosixPath(name).stem
-    return re.sub(r"^(VOC|SUN|ImgNet|COCO)_|_jpg\.rf\.\w+$", "", stem)
+    return _RENAMING.sub("", PurePosixPath(name).stem)
