@@ -14,7 +14,7 @@ from sos_tf.data.records import Record
 from sos_tf.evaluation.counts import class_aps, mean_ap, mean_ap_interval
 from sos_tf.experiments.lab import Lab, exported
 from sos_tf.experiments.markdown import markdown, percent
-from sos_tf.labels.items import photo_key
+from sos_tf.training.same_photos import BoxesByPhoto
 
 _SEEDS = {"cnn_ft": 3, "cnn_syn_ft": 3}
 _AP_COLUMNS = (*COUNT_LABELS, "mAP", "95% interval", "Paper")
@@ -105,11 +105,8 @@ def table5(lab: Lab) -> str:
 def table6(lab: Lab) -> str:
     """An unseen category: the test photos whose largest object is of it, and the empty ones."""
     test, counts = held_out(lab)
-    largest = {
-        photo_key(record.name): record.objects.largest_first().categories[0]
-        for record in lab.records(lab.recipe("cnn_loo_animal").boxes)
-        if record.objects
-    }
+    boxes = BoxesByPhoto(lab.records(lab.recipe("cnn_loo_animal").boxes))
+    largest = [x.largest_first().categories[0] if x else None for x in map(boxes.of, test)]
     papers = {
         "animal": (22.5, 62.9, 78.5),
         "people": (22.8, 61.5, 83.7),
@@ -117,7 +114,7 @@ def table6(lab: Lab) -> str:
     }
     rows = []
     for kind, paper in papers.items():
-        own = np.array([largest.get(photo_key(r.name)) in KINDS[kind] for r in test]) & (counts > 0)
+        own = np.array([category in KINDS[kind] for category in largest]) & (counts > 0)
         if not own.any():
             raise DataError(f'--boxes gives no test photo the category "{kind}".')
         chosen = own | (counts == 0)

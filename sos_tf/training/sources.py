@@ -20,6 +20,7 @@ from sos_tf.labels.items import photo_key
 from sos_tf.training.box_masks import with_drawn_masks
 from sos_tf.training.model_labels import completed, label_records
 from sos_tf.training.recipe import Recipe
+from sos_tf.training.same_photos import BoxesByPhoto
 
 _MAX_BACKGROUNDS = 20_000  # SUN397 holds five times as many, in 37 GB.
 _MIN_CUTOUT = 0.02  # Of its photo's area.
@@ -48,7 +49,7 @@ class Sources:
         self._held_out: dict[str, list[Record]] = {
             f: self._validation(f) for f in ("dataset", "masks") if f in self._sets
         }
-        self._objects = {photo_key(r.name): r.objects for r in self._sets.get("boxes", [])}
+        self._objects = BoxesByPhoto(self._sets.get("boxes", []))
 
     def fingerprint(self) -> str:
         """Changes with any photo or label."""
@@ -134,13 +135,11 @@ class Sources:
         ]
 
     def _labelled(self, record: Record) -> Sample:
-        return labels.labelled(record, self._objects.get(photo_key(record.name)))
+        lacks_boxes = record.count and record.objects is None
+        return labels.labelled(record, self._objects.of(record) if lacks_boxes else None)
 
     def _may_show_left_out(self, record: Record) -> bool:
-        objects, barred = (
-            self._objects.get(photo_key(record.name)),
-            labels.KINDS[self._recipe.leave_out],
-        )
+        objects, barred = self._objects.of(record), labels.KINDS[self._recipe.leave_out]
         return record.count != 0 and (not objects or any(c in barred for c in objects.categories))
 
     def _scores(self, records: list[Record]) -> np.ndarray:
