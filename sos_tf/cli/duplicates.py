@@ -15,13 +15,16 @@ def run(arguments: list[str]) -> int:
     chosen = parser.parse_args(arguments)
     chosen.folder = chosen.folder or Path()
     from sos_tf.cli.rows import say
+    from sos_tf.core.parallel import MAX_WORKERS
     from sos_tf.images import MAX_PIXELS
+    from sos_tf.runtimes.base import default_threads
     from sos_tf.search.duplicates.grouping import find_duplicates
 
+    workers = min(MAX_WORKERS, chosen.threads or default_threads())
     problems: list[str] = []
     with index_options.open_to_read(chosen) as library:
         index_options.refresh(chosen, library)
-        groups = find_duplicates(library, chosen.max_pixels or MAX_PIXELS, problems.append)
+        groups = find_duplicates(library, chosen.max_pixels or MAX_PIXELS, workers, problems.append)
     for problem in dict.fromkeys(problems):
         complain(problem)
     if not groups:

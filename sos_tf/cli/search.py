@@ -48,12 +48,13 @@ def _understood(chosen: argparse.Namespace, library: Library) -> _Wanted:
 
     store, own_tags = library.store, library.store.own_tags()
 
-    def known(scorers: list[Scorer], words: str) -> list[Scorer]:
-        if scorers or not words:
+    def known(scorers: list[Scorer], part: queries.Query) -> list[Scorer]:
+        if scorers or not part.words:
             return scorers
-        nearest = ", ".join(queries.nearest_words(words, own_tags))
+        nearest = ", ".join(queries.nearest_words(part.words, own_tags))
+        unknown = f"is not a known word{nearest and f' (the nearest: {nearest})'}"
         raise UsageError(
-            f"{words!r} is not a known word{nearest and f' (the nearest: {nearest})'}. "
+            f"{part.words!r} {f'is known only as {part.tag!r}' if part.tag else unknown}. "
             f"To search in any words, run: {index_options.index_command(chosen, '--text')}"
         )
 
@@ -63,8 +64,8 @@ def _understood(chosen: argparse.Namespace, library: Library) -> _Wanted:
         query = queries.parse(chosen.query, own_tags)
     if chosen.like and query.words:
         raise UsageError(f"--like takes the noun's place. Leave out {query.words!r}.")
-    scorers = known(ranking.scorers_for(store, query), query.words)
-    filters = [known(ranking.filters_for(store, query, x), x.words) for x in query.excluded]
+    scorers = known(ranking.scorers_for(store, query), query)
+    filters = [known(ranking.filters_for(store, query, x), x) for x in query.excluded]
     if chosen.like:
         scorers = [_like_example(chosen, library)]
     return query.counts, scorers, [scorer for each in filters for scorer in each]

@@ -13,7 +13,7 @@ from PIL import Image
 from scipy import sparse
 
 from sos_tf.core.errors import ImageError
-from sos_tf.core.parallel import MAX_WORKERS, ordered_map
+from sos_tf.core.parallel import ordered_map
 from sos_tf.images import Photo
 from sos_tf.images.stored import as_image_error
 from sos_tf.search.duplicates import sketches
@@ -37,13 +37,13 @@ class Copy(NamedTuple):
 
 
 def find_duplicates(
-    library: Library, max_pixels: int, on_error: Callable[[str], None]
+    library: Library, max_pixels: int, workers: int, on_error: Callable[[str], None]
 ) -> list[list[Copy]]:
     """Groups, the largest first. Each file is a copy of its group's first, the one to keep."""
     store, reader = library.store, _Reader(max_pixels, on_error)
     photos = store.contents_under(library.under)
     paths = [library.paths(photo) for photo in photos.tolist()]
-    drawn = _sketches(library, photos, paths, reader)
+    drawn = _sketches(library, photos, paths, reader, workers)
     embeddings = np.zeros((len(photos), store.bank.stored.shape[1]), np.float32)
     pairs = proposed_pairs(gather_scan(photos, store.scan_embeddings(GLANCE), embeddings), drawn)
     links: dict[int, list[int]] = collections.defaultdict(list)
@@ -58,7 +58,7 @@ def find_duplicates(
         return list(_groups(files, links, lambda row: reader.picture(files[row][0], drawn[row])))
 
     clusters = [x for x in _clusters(links, len(photos)) if len(x) > 1 or len(paths[x[0]]) > 1]
-    settled = ordered_map(settle, _progress(clusters, "Comparing"), MAX_WORKERS)
+    settled = ordered_map(settle, _progress(clusters, "Comparing"), workers)
     groups = [group for each in settled for group in each if len(group) > 1]
     return sorted(groups, key=lambda group: (-len(group), group[0].path))
 
@@ -78,15 +78,13 @@ def proposed_pairs(embeddings: np.ndarray, drawn: np.ndarray) -> np.ndarray:
 
 
 def _sketches(
-    library: Library, photos: np.ndarray, paths: list[list[Path]], reader: _Reader
+    library: Library, photos: np.ndarray, paths: list[list[Path]], reader: _Reader, workers: int
 ) -> np.ndarray:
     """[photos, width], 0 for an unreadable one. Each is made once and kept in the index."""
     store, drawn = library.store, np.zeros((len(photos), sketches.WIDTH), np.uint8)
     gather_scan(photos, store.scan_embeddings(_SKETCHES), drawn)
     new = np.flatnonzero(~drawn.any(axis=1)).tolist()
-    made = ordered_map(
-        lambda row: reader.sketch(paths[row]), _progress(new, "Reading"), MAX_WORKERS
-    )
+    made = ordered_map(lambda row: reader.sketch(paths[row]), _progress(new, "Reading"), workers)
     for start in range(0, len(new), _BATCH):
         batch = list(zip(new[start : start + _BATCH], made, strict=False))
         with store.transaction():
