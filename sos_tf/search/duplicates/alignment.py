@@ -70,7 +70,8 @@ def align(
 def _refined(overlay: Overlay, warp: np.ndarray) -> tuple[np.ndarray, float]:
     """Inverse compositional steps. Also the residual, as a share of the picture's deviation."""
     height, width = overlay.inner.shape
-    y, x = (np.indices((height, width), np.float32) + 0.5) / np.float32([[[height]], [[width]]])
+    rows, columns = np.indices((height, width), np.float32) + 0.5
+    y, x = rows / height, columns / width
     down, across = np.gradient(overlay.inner)
     slopes = [slope * place for slope in (across, down) for place in (x, y, 1)]
     # The last two terms take up a difference in brightness.

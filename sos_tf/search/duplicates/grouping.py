@@ -152,7 +152,7 @@ class _Reader:
         """None for an animation or a file of several pages, whose first frame proves nothing."""
         with self._reporting(copy.path):
             photo = Photo(copy.path, self._max_pixels)
-            if photo.format in ("TIFF", "PNG"):
+            if photo.format == "TIFF":
                 with Image.open(copy.path) as image:
                     if getattr(image, "is_animated", False):
                         return None

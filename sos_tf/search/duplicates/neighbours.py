@@ -29,8 +29,8 @@ def near_pairs(vectors: np.ndarray, least: float, each: int) -> np.ndarray:
                 best = np.arange(len(leaf)), among.argmax(axis=1)
                 nearest[leaf, rank], cosines[leaf, rank] = others[best], among[best]
                 among[best] = -np.inf
-    row, rank = np.nonzero(cosines >= least)
-    return np.unique(np.sort(np.stack([row, nearest[row, rank]], axis=1), axis=1), axis=0)
+    row, column = np.nonzero(cosines >= least)
+    return np.unique(np.sort(np.stack([row, nearest[row, column]], axis=1), axis=1), axis=0)
 
 
 def cosines_among(vectors: np.ndarray) -> np.ndarray:
