@@ -7,6 +7,11 @@ from sos_tf.core.files import expanded
 BUNDLED = Path(__file__).parents[1] / "bundled"
 EXAMPLE_PHOTOS = BUNDLED / "examples"
 MATTING_NETWORKS = MATTING_BASE, MATTING_REFINER = "matting_base", "matting_refiner"
+OUTLINE = "outline"
+MASK_NETWORKS = (
+    *MATTING_NETWORKS,
+    OUTLINE,
+)  # They work on a mask, and cannot look at a photo alone.
 DEFAULT_MODEL = "glance"
 MODEL_INFO = "sos_tf.json"  # Its name inside a .tflite file, and in a SavedModel's assets.extra.
 RUN_FILE, RUN_MODEL = "run.json", "model.keras"
@@ -22,8 +27,9 @@ def bundled_models() -> list[str]:
 
 
 def bundled_folder(name: str) -> Path:
-    """Where a bundled network's files are. The matting ones cannot look at a photo alone."""
-    return BUNDLED / "matting" if name in MATTING_NETWORKS else BUNDLED
+    """Where a bundled network's files are."""
+    folders = dict.fromkeys(MATTING_NETWORKS, "matting") | {OUTLINE: OUTLINE}
+    return BUNDLED / folders.get(name, "")
 
 
 def model_path(name: str) -> Path:

@@ -9,12 +9,12 @@ from pathlib import Path
 import keras
 
 from sos_tf.core.errors import UsageError
-from sos_tf.core.locations import MATTING_BASE, MATTING_REFINER
+from sos_tf.core.locations import MATTING_BASE, MATTING_REFINER, OUTLINE
 from sos_tf.core.outputs import OUTPUTS, ModelInfo
-from sos_tf.models import glance, glance_fine, heads, matting
+from sos_tf.models import glance, glance_fine, heads, mask_decoder, matting, outline
 from sos_tf.models.backbones import BACKBONES, Backbone
 from sos_tf.models.layers import Tensors
-from sos_tf.models.pretrained import assign
+from sos_tf.models.pretrained import LayerWeights, assign
 
 
 @dataclasses.dataclass(frozen=True)
@@ -29,7 +29,13 @@ class Preset:
     map_loss: str = "smooth_l1"
     hub_backbone: bool = False  # Whether the bundled model left its backbone untrained.
     builds_on: str = ""  # The model whose heads it holds beside its own.
+    outlined: bool = False  # Whether the outline model redraws its masks.
     channels: int = 3  # Of the input.
+    # The shapes of what the heads take beside the backbone's grids. The network's input is then a
+    # dict of these and "image".
+    prompts: dict[str, tuple[int | None, ...]] = dataclasses.field(default_factory=dict)
+    # The published weights of a model named "decoder" among the heads.
+    decoder: Callable[[Path | None], LayerWeights] | None = None
 
 
 NO_BACKBONE = "none"
@@ -58,6 +64,7 @@ PRESETS = {
         "cross_entropy_iou",
         hub_backbone=True,
         builds_on="glance",
+        outlined=True,
     ),
     "glance_mobile": Preset(
         functools.partial(glance.heads, embeds=False),
@@ -66,6 +73,16 @@ PRESETS = {
         "mobilenet_v3_pyramid",
         224,
         "cross_entropy_iou",
+    ),
+    OUTLINE: Preset(
+        outline.heads,
+        ("image", "features", "detail", "fine_features"),
+        "outline",
+        "hiera_tiny",
+        512,
+        hub_backbone=True,
+        prompts=outline.PROMPTS,
+        decoder=mask_decoder.pretrained,
     ),
     MATTING_BASE: Preset(matting.base, ("image",), "matting", NO_BACKBONE, None, channels=4),
     MATTING_REFINER: Preset(matting.refiner, ("image",), "matting", NO_BACKBONE, None, channels=4),
@@ -97,6 +114,8 @@ class Architecture:
         architecture = cls(model, backbone, size, map_loss or preset.map_loss)
         if (needed := architecture.backbone_spec.input_size) and size != needed:
             raise UsageError(f"The {backbone} backbone needs --input_size={needed}.")
+        if (model == OUTLINE) != (backbone == PRESETS[OUTLINE].backbone):
+            raise UsageError("outline, and only it, takes the hiera_tiny backbone.")
         if bool(preset.builds_on) != backbone.endswith("two_sizes"):
             raise UsageError("glance_fine, and only it, needs a backbone that ends in two_sizes.")
         return architecture
@@ -119,24 +138,30 @@ class Architecture:
         image = keras.Input(shape, name="image")
         tensors = {"image": image} | backbone(image)
         read = {name: tensors[name] for name in preset.reads if name in tensors}
+        prompts = {name: keras.Input(own, name=name) for name, own in preset.prompts.items()}
+        read |= prompts
         inputs = {k: keras.Input(x.shape[1:], dtype=x.dtype, name=k) for k, x in read.items()}
         outputs = preset.heads(inputs, self.map_loss.startswith("cross_entropy"))
-        return keras.Model(image, keras.Model(inputs, outputs, name="heads")(read), name=self.model)
+        made = keras.Model(inputs, outputs, name="heads")(read)
+        return keras.Model({"image": image} | prompts if prompts else image, made, name=self.model)
 
     def load_pretrained(self, network: keras.Model, file: Path | None = None) -> bool:
         """Gives the backbone its published weights. Returns whether it has any."""
         if pretrained := self.backbone_spec.pretrained:
             assign(network.get_layer("backbone"), pretrained(file))
+        if decoder := PRESETS[self.model].decoder:
+            assign(network.get_layer("heads").get_layer("decoder"), decoder(file))
         return bool(pretrained)
 
 
 def describe(network: keras.Model) -> ModelInfo:
     """What a network takes and gives."""
-    _, height, width, _ = network.input_shape
     outputs = tuple(name for name in OUTPUTS if name in network.output)
     if not outputs:
         raise UsageError(f"{network.name} gives no count or map, so it cannot run alone.")
+    _, height, width, _ = network.input_shape
     # The heads change with any training. A backbone's last bits can differ from machine to machine.
     trained = b"".join(array.tobytes() for array in network.get_layer("heads").get_weights())
     fingerprint = hashlib.sha256(trained).hexdigest()[:16]
-    return ModelInfo(network.name, outputs, (width, height) if height else None, fingerprint)
+    size, preset = (width, height) if height else None, PRESETS.get(network.name)
+    return ModelInfo(network.name, outputs, size, fingerprint, bool(preset and preset.outlined))

@@ -6,7 +6,7 @@ import numpy as np
 from sos_tf.core.errors import DataError, UsageError
 from sos_tf.core.files import expanded
 from sos_tf.core.locations import (
-    MATTING_NETWORKS,
+    MASK_NETWORKS,
     RUN_FILE,
     RUN_MODEL,
     bundled_folder,
@@ -35,7 +35,7 @@ def bundled_part(network: keras.Model) -> keras.Model:
 
 def load_network(name: str) -> keras.Model:
     """The network of a bundled model, a run folder or a .keras file."""
-    if name in (*bundled_models(), *MATTING_NETWORKS):
+    if name in (*bundled_models(), *MASK_NETWORKS):
         architecture = Architecture.of(name)
         network = part = architecture.build()
         if PRESETS[name].hub_backbone:

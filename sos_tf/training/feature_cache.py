@@ -41,7 +41,7 @@ def extractor(backbone: keras.Model, has_gpu: bool) -> Extractor:
     interpreters, workers = Interpreters(content, 1), default_threads()
 
     def extract(images: np.ndarray) -> Arrays:
-        each = list(ordered_map(lambda image: interpreters.run(image, 1), images, workers))
+        each = list(ordered_map(lambda x: interpreters.run({"image": x[None]}, 1), images, workers))
         return {name: np.concatenate([outputs[name] for outputs in each]) for name in each[0]}
 
     return extract
@@ -82,6 +82,10 @@ class FeatureCache:
     def _open(self, name: str, like: np.ndarray, mode: str) -> np.memmap:
         shape = (self.size, *like.shape[1:])
         return np.lib.format.open_memmap(self._folder / f"{name}.npy", mode, like.dtype, shape)
+
+    def example(self, index: int) -> Arrays:
+        """One example. Its features are read with `dequantized`."""
+        return {name: np.asarray(x[index]) for name, x in self._arrays.items()}
 
     def batches(self, indices: np.ndarray, size: int) -> tf.data.Dataset:
         """The examples at `indices`, in batches. Their features are read with `dequantized`."""

@@ -86,11 +86,15 @@ class PacedMuon(_Paced, Muon):
     """Muon, paced."""
 
 
-def make_optimizer(recipe: Recipe, network: keras.Model) -> keras.Optimizer:
-    """The recipe's optimiser. SGD's weight decay is a term of the loss, as in Caffe."""
+def make_optimizer(
+    recipe: Recipe, network: keras.Model, published: Sequence[keras.Variable]
+) -> keras.Optimizer:
+    """The recipe's optimiser, which trains the `published` weights at --backbone_rate.
+
+    SGD's weight decay is a term of the loss, as in Caffe.
+    """
     rate, decay = recipe.learning_rate, recipe.weight_decay
-    backbone = network.get_layer("backbone").trainable_variables
-    slowed = backbone if recipe.backbone_rate != 1 else []
+    slowed = published if recipe.backbone_rate != 1 else []
     undecayed = list(slowed)  # Decay would outrun their learning.
     optimizer: _Paced
     if recipe.optimizer == "sgd":

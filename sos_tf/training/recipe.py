@@ -45,7 +45,7 @@ class Recipe:
     seed: int = _flag(0, "Seeds initial weights, data order, augmentation and dropout.")
 
     model: str = _flag(
-        "inception_v1", "inception_v1, vgg16_fcn, glance, glance_fine or glance_mobile."
+        "inception_v1", "Such as inception_v1, vgg16_fcn, glance, glance_mobile or outline."
     )
     backbone: str = _flag("", "Such as googlenet, mobilenet_v3 or tiny. Default: the model's.")
     input_size: int = _flag(0, "Side of the square input. 0: the model's own.")
@@ -60,7 +60,7 @@ class Recipe:
     backgrounds: str = _flag("", "Scenes with no object: a source, and composites' backgrounds.")
     boxes: str = _flag("", "A VOC-style folder: a source of counts and salient boxes, by rule.")
     unlabelled: str = _flag("", "A folder of any photos: a source that --teacher labels.")
-    artwork: str = _flag("", "Pictures on transparency: shapes for the matting networks.")
+    artwork: str = _flag("", "Pictures on transparency: shapes for matting and outlines.")
     exclude: str = _flag("", 'A file of photo names never to train on, or "sos_test".')
     dataset_share: float = _flag(1.0, "Train on this random share of --dataset.", span=_SHARE)
     leave_out: str = _flag(
@@ -75,7 +75,7 @@ class Recipe:
     filter_score: float = _flag(0.95, "The score that --filter_model must give.", span=_SHARE)
     mask_model: str = _flag("", "A model that draws the masks of objects that have only a box.")
     teacher: str = _flag("", "A model that gives photos the counts, maps and boxes they lack.")
-    coarse_models: str = _flag("", "MODEL,... whose maps matting_base learns to refine.")
+    coarse_models: str = _flag("", "MODEL,... whose maps matting_base and outline learn to refine.")
     balance: float = _flag(0.5, "0 keeps the counts' frequencies; 1 evens them out.", span=_SHARE)
     calibrate: bool = _flag(True, "Fit the count scores on validation photos, counts alike.")
     min_crop: float = _flag(0.875, "Smallest random crop, as a share of a side.", span=(0.1, 1))
@@ -96,7 +96,7 @@ class Recipe:
     accumulate: int = _flag(1, "Passes for each weight update.", span=_POSITIVE)
     optimizer: str = _flag("adamw", "SGD has momentum 0.9.", choices=("adamw", "muon", "sgd"))
     learning_rate: float = _flag(1e-4, "The peak rate. Each stage starts its schedule anew.")
-    backbone_rate: float = _flag(1.0, "The backbone's learning rate, as a share of the heads'.")
+    backbone_rate: float = _flag(1.0, "Published weights' learning rate, as a share of the rest's.")
     decay_every: int = _flag(0, "Divide the rate by 10 this often. 0: warm-up and cosine decay.")
     weight_decay: float = _flag(0.0, "For SGD, Caffe's L2 term; otherwise decoupled decay.")
     map_loss: str = _flag(

@@ -48,7 +48,7 @@ class Stepper:
         self._recipe, self._task, self._strategy = recipe, task, hardware.strategy
         self._weights = network.trainable_variables
         with hardware.scope():
-            self._optimizer = make_optimizer(recipe, network)
+            self._optimizer = make_optimizer(recipe, network, task.published(network))
             if hardware.precision == "mixed_float16":
                 self._optimizer = keras.optimizers.LossScaleOptimizer(self._optimizer)
             self._optimizer.build(self._weights)
@@ -106,7 +106,11 @@ class Stepper:
 
     def _outputs(self, network: keras.Model, batch: Example, training: bool) -> Example:
         if not self._recipe.cached_examples:
-            return network(batch["image"], training=training)
+            is_prompted = isinstance(network.input, dict)
+            inputs = (
+                {name: batch[name] for name in network.input} if is_prompted else batch["image"]
+            )
+            return network(inputs, training=training)
         heads = network.get_layer("heads")
         return heads({name: dequantized(batch, name) for name in heads.input}, training=training)
 

@@ -64,7 +64,7 @@ def _assemble(
         network, is_trained = starting_network(recipe, architecture)
         sources = Sources(recipe)
         feed = (
-            SyntheticFeed(recipe, sources, task, hardware)
+            SyntheticFeed(recipe, sources, task, network, hardware, cache_dir)
             if isinstance(task, SyntheticTask)
             else Feed(recipe, sources, task, network, hardware, cache_dir)
         )

@@ -31,7 +31,7 @@ def test_the_recipe_trains_a_network_that_converts_and_is_no_model_of_photos(cli
     network = load_network(str(run))
     assert network.get_layer("heads").get_layer("change").get_weights()[0].any()
     image = np.random.default_rng(0).integers(0, 256, (32, 48, 4), np.uint8)
-    converted = Interpreters(matting_tflite(network), 1).run(image, 1)["alpha"]
+    converted = Interpreters(matting_tflite(network), 1).run({"image": image[None]}, 1)["alpha"]
     assert np.abs(converted - 255 * network(np.float32(image[None]))["alpha"].numpy()).mean() < 2
     status, _, errors = cli("predict", tmp_path / "art", f"--model={run}")
     assert (status, "gives no count or map" in errors) == (2, True)

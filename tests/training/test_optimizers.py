@@ -33,8 +33,10 @@ def test_muon_is_kerass_on_a_matrix_and_treats_a_convolution_as_one():
 def test_the_backbone_moves_at_its_share_of_the_rate(optimizer):
     network = Architecture.of("inception_v1", "tiny", 32).build()
     recipes = (Recipe(optimizer=optimizer, learning_rate=0.1, backbone_rate=x) for x in (1, 0.25))
+    published = network.get_layer("backbone").trainable_variables
     full, slow = (
-        stepped(make_optimizer(r, network), network.trainable_variables, 1) for r in recipes
+        stepped(make_optimizer(r, network, published), network.trainable_variables, 1)
+        for r in recipes
     )
     shares = [np.abs(a).sum() / np.abs(b).sum() for a, b in zip(slow, full, strict=True)]
     np.testing.assert_allclose(shares, [0.25] * 8 + [1] * 2, rtol=1e-3)

@@ -28,9 +28,9 @@ class Copying(SyntheticTask):
     def score(self, figures):
         return -figures["error"]
 
-    def examples(self, records):
+    def examples(self, masks, dataset):
         def example(seed):
-            USED[seed < 5] = {record.name for record in records}
+            USED[seed < 5] = {record.name for record in masks}
             image = np.random.default_rng(seed).random((6, 8, 4), np.float32)
             return {"image": image, "alpha": image[..., 3:]}
 

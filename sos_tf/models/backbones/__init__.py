@@ -7,7 +7,7 @@ import dataclasses
 from collections.abc import Callable
 from pathlib import Path
 
-from sos_tf.models.backbones import dinov2, googlenet, mobilenet_v3, tiny, vgg16
+from sos_tf.models.backbones import dinov2, googlenet, hiera, mobilenet_v3, tiny, vgg16
 from sos_tf.models.layers import Tensor, Tensors
 from sos_tf.models.pretrained import LayerWeights
 
@@ -30,6 +30,7 @@ BACKBONES = {
     "mobilenet_v3_pyramid": Backbone(mobilenet_v3.build_pyramid, mobilenet_v3.pretrained),
     "dinov2_small": Backbone(dinov2.build, dinov2.pretrained, input_size=224),
     "dinov2_small_two_sizes": Backbone(dinov2.build_two_sizes, dinov2.pretrained, input_size=448),
+    "hiera_tiny": Backbone(hiera.build, hiera.pretrained, input_size=512),
     "tiny": Backbone(tiny.build, None, False),
     "tiny_two_sizes": Backbone(tiny.build_two_sizes, None, False),
 }

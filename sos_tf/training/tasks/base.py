@@ -2,11 +2,17 @@
 
 import abc
 import dataclasses
+import functools
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import keras
+from PIL import Image
 
+from sos_tf.core.errors import DataError
+from sos_tf.core.files import expanded, walk_photos
+from sos_tf.images import Photo
 from sos_tf.models.layers import Tensors
 from sos_tf.models.networks import PRESETS
 from sos_tf.runtimes.base import Arrays
@@ -53,6 +59,10 @@ class Task(abc.ABC):
     def prepare(self, network: keras.Model) -> None:  # noqa: B027
         """Sets which layers of the heads train, where that is not all of them."""
 
+    def published(self, network: keras.Model) -> list[keras.Variable]:
+        """The weights that start from a publisher's, and learn at --backbone_rate."""
+        return list(network.get_layer("backbone").trainable_variables)
+
     @abc.abstractmethod
     def losses(self, outputs: Tensors, batch: Tensors) -> Tensors:
         """Named [batch] losses in `keras.ops`. Their sum is minimised."""
@@ -74,12 +84,34 @@ class Task(abc.ABC):
 
 
 class SyntheticTask(Task):
-    """Makes its own examples from the photos of --masks."""
+    """Makes its own examples from the photos of --masks and --dataset."""
 
     @abc.abstractmethod
-    def examples(self, records: Sequence[Record]) -> Callable[[int], Arrays]:
+    def examples(
+        self, masks: Sequence[Record], dataset: Sequence[Record]
+    ) -> Callable[[int], Arrays]:
         """What makes the example of a seed, with the network's input as "image".
 
         Several threads call that at once. Each array has the same shape and type for every seed.
-        For validation, `records` are the held-out photos.
+        For validation, the records are the held-out photos.
         """
+
+    def varied(self, example: Arrays, seed: int) -> Arrays:
+        """An example as it is shown this time. A cached one has its features, and comes again."""
+        return example
+
+    def coarse_models(self) -> list[str]:
+        """The names in --coarse_models."""
+        return [name.strip() for name in self.recipe.coarse_models.split(",") if name.strip()]
+
+    def artwork(self) -> list[Callable[[], Image.Image]]:
+        """What reads each picture of --artwork as RGBA."""
+        folder = self.recipe.artwork
+        paths = list(walk_photos(expanded(folder))) if folder else []
+        if folder and not paths:
+            raise DataError(f"--artwork={folder} holds no pictures.")
+        return [functools.partial(_rgba, path) for path in paths]
+
+
+def _rgba(path: Path) -> Image.Image:
+    return Photo(path).pixels().convert("RGBA")

@@ -3,15 +3,12 @@
 import functools
 import io
 from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from keras import ops
 from PIL import Image
 
-from sos_tf.core.errors import DataError
-from sos_tf.core.files import walk_photos
 from sos_tf.core.locations import MATTING_BASE
 from sos_tf.data.matting.examples import BASE, REFINER, Examples, Labelled
 from sos_tf.images import Photo, fit_within
@@ -29,43 +26,31 @@ _KEPT_SIDE = 800  # Decoded photos stay in memory, at no more than this size.
 class Matting(SyntheticTask):
     """The best step has the lowest mean error of alpha."""
 
-    def examples(self, records: Sequence[Record]) -> Callable[[int], Arrays]:
-        """With --cached_examples, so many are kept in memory and shown again, turned."""
-        recipe = self.recipe
-        pairs = zip(records, self._maps(records), strict=True)
-        make = Examples(
-            BASE if recipe.model == MATTING_BASE else REFINER,
+    def examples(
+        self, masks: Sequence[Record], dataset: Sequence[Record]
+    ) -> Callable[[int], Arrays]:
+        pairs = zip(masks, self._maps(masks), strict=True)
+        return Examples(
+            BASE if self.recipe.model == MATTING_BASE else REFINER,
             [functools.cache(functools.partial(_labelled, *pair)) for pair in pairs],
-            [functools.cache(functools.partial(_rgba, path)) for path in self._artwork()],
+            [functools.cache(read) for read in self.artwork()],
         )
-        if not recipe.cached_examples:
-            return make
-        kept = functools.cache(make)
 
-        def again(seed: int) -> Arrays:
-            turn, number = divmod(seed, recipe.cached_examples)
-            arrays = kept(number).items()
-            return {name: np.rot90(x[:, :: (-1) ** (turn % 2)], turn // 2) for name, x in arrays}
-
-        return again
+    def varied(self, example: Arrays, seed: int) -> Arrays:
+        """Mirrored and turned."""
+        turns, mirrored = divmod(seed % 8, 2)
+        return {name: np.rot90(x[:, :: (-1) ** mirrored], turns) for name, x in example.items()}
 
     def _maps(self, records: Sequence[Record]) -> list[bytes | None]:
         """Each photo's map as a PNG, from the models of --coarse_models in turn."""
         from sos_tf.training.model_labels import label_records  # It needs TensorFlow.
 
-        names = [name.strip() for name in self.recipe.coarse_models.split(",") if name.strip()]
+        names = self.coarse_models()
         maps: list[bytes | None] = [None] * len(records)
         for first, name in enumerate(names):
             own = slice(first, None, len(names))
             maps[own] = [label.map_png for label in label_records(name, records[own])]
         return maps
-
-    def _artwork(self) -> list[Path]:
-        folder = self.recipe.artwork
-        paths = list(walk_photos(Path(folder))) if folder else []
-        if folder and not paths:
-            raise DataError(f"--artwork={folder} holds no pictures.")
-        return paths
 
     def losses(self, outputs: Tensors, batch: Tensors) -> Tensors:
         """Overshooting 0 or 1 where that is the truth costs nothing, so both are reached."""
@@ -101,10 +86,6 @@ def _labelled(record: Record, map_png: bytes | None) -> Labelled:
     size = fit_within(photo.size, _KEPT_SIDE)
     found = Image.open(io.BytesIO(map_png)).convert("L") if map_png else None
     return Labelled(photo.rgb(size), mask.resize(size, Image.Resampling.BILINEAR), found)
-
-
-def _rgba(path: Path) -> Image.Image:
-    return Photo(path).pixels().convert("RGBA")
 
 
 TASK = Matting
