@@ -1,4 +1,4 @@
-"""How well each object's mask matches COCO's polygons, beside the box rule alone.
+"""How well each object's mask matches COCO's polygons.
 
 python -m benchmarks.object_masks INSTANCES.json PHOTO_FOLDER [--model=M ...] [--half=0|1]
 
@@ -9,7 +9,6 @@ is paired with one predicted mask at most, and scores an IoU of 0 if it has none
 import argparse
 import collections
 import json
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -21,12 +20,7 @@ import sos_tf
 from benchmarks.timing import row, table
 from sos_tf.core.locations import bundled_models
 from sos_tf.core.objects import Objects
-from sos_tf.cutout.matting import refine
 from sos_tf.data import prominence
-from sos_tf.exporting.tflite import convert
-from sos_tf.models.networks import describe
-from sos_tf.models.saved import load_network
-from sos_tf.selecting import ownership
 
 _VOC_NAMES = {"couch": "sofa", "tv": "tvmonitor"}
 Photos = list[tuple[Path, Objects]]
@@ -62,21 +56,11 @@ def salient_objects(file: Path, folder: Path) -> Iterator[tuple[Path, Objects]]:
             yield folder / image["file_name"], salient
 
 
-def _whole_map_masks(found: sos_tf.Prediction) -> list[np.ndarray]:
-    """The baseline's masks: every pixel of the map goes to a kept box."""
-    if not found.boxes:
-        return []
-    small, logits = found.outputs["saliency"], found.outputs["object_logits"].transpose(2, 0, 1)
-    owners = ownership.owners(logits[: len(found.boxes)], found.photo.size)
-    mask = refine(small / small.max(), found.photo) > 127
-    return [mask & (owners == number) for number in range(len(found.boxes))]
-
-
-def mask_ious(model: sos_tf.Model, photos: Photos, baseline: bool) -> list[np.ndarray]:
+def mask_ious(model: sos_tf.Model, photos: Photos) -> list[np.ndarray]:
     """For each photo, the IoU of each true object."""
     results = []
     for (_, truth), found in zip(photos, model.predict_many(p for p, _ in photos), strict=True):
-        masks = _whole_map_masks(found) if baseline else [x.mask for x in found.objects or ()]
+        masks = [x.mask for x in found.objects or ()]
         ious = np.zeros((len(truth), len(truth) + len(masks)))
         for i, true in enumerate(np.asarray(truth.masks)):
             ious[i, : len(masks)] = [(true & mask).sum() / (true | mask).sum() for mask in masks]
@@ -84,19 +68,8 @@ def mask_ious(model: sos_tf.Model, photos: Photos, baseline: bool) -> list[np.nd
     return results
 
 
-def _with_and_without_kernels(name: str) -> Iterator[sos_tf.Model]:
-    network = load_network(name)
-    kernels = network.get_layer("heads").get_layer("object_kernels")
-    for weights in (kernels.get_weights(), [0 * array for array in kernels.get_weights()]):
-        kernels.set_weights(weights)
-        with tempfile.TemporaryDirectory() as folder:
-            file = Path(folder) / "model.tflite"
-            file.write_bytes(convert(network, describe(network), "int8_weights"))
-            yield sos_tf.load(file)
-
-
 def main() -> None:
-    """Prints each model's mean IoU, and its gain with a 95% bootstrap interval over photos."""
+    """Prints each model's mean IoU, with a 95% bootstrap interval over photos."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("instances", type=Path)
     parser.add_argument("photos", type=Path)
@@ -108,17 +81,11 @@ def main() -> None:
     sizes = np.array([len(truth) for _, truth in photos])
     draws = np.random.default_rng(0).integers(len(photos), size=(1000, len(photos)))
     title = f"Mean IoU of {sizes.sum()} objects in {len(photos)} photos"
-    table(title, "Model", "Box rule", "`p.objects`", "Gain (95% interval)")
+    table(title, "Model", "`p.objects`", "95% interval")
     for name in chosen.model or bundled_models():
-        learned, rule = (
-            np.array([ious.sum() for ious in mask_ious(model, photos, baseline)])
-            for baseline, model in zip((False, True), _with_and_without_kernels(name), strict=True)
-        )
-        gains = (learned - rule)[draws].sum(axis=1) / sizes[draws].sum(axis=1)
-        low, high = np.percentile(gains, [2.5, 97.5])
-        before, after = rule.sum() / sizes.sum(), learned.sum() / sizes.sum()
-        gain = f"{after - before:.3f} ({low:.3f} to {high:.3f})"
-        row(f"`{name}`", f"{before:.3f}", f"{after:.3f}", gain)
+        sums = np.array([ious.sum() for ious in mask_ious(sos_tf.load(name), photos)])
+        low, high = np.percentile(sums[draws].sum(axis=1) / sizes[draws].sum(axis=1), [2.5, 97.5])
+        row(f"`{name}`", f"{sums.sum() / sizes.sum():.3f}", f"{low:.3f} to {high:.3f}")
 
 
 if __name__ == "__main__":

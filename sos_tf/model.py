@@ -14,7 +14,7 @@ from sos_tf.core.parallel import MAX_WORKERS, ordered_map
 from sos_tf.images import MAX_PIXELS, Photo, Source
 from sos_tf.prediction import Prediction
 from sos_tf.runtimes.base import Arrays, Runtime, default_threads
-from sos_tf.selecting.proposals import from_map
+from sos_tf.selecting.salient import proposals_from_map
 
 _Taken = tuple[str | None, Callable[[], Photo] | Exception]  # A path, and what gives the photo.
 _MEANINGS = {"scores": "count", "saliency": "map", "proposals": "boxes", "embedding": "embedding"}
@@ -36,6 +36,9 @@ class Model:
         own = {name for runtime in runtimes for name in runtime.info.outputs}
         self._boxes_from_map = {"scores", "saliency"} <= own and "proposals" not in own
         self.outputs = frozenset(own | {"proposals"} if self._boxes_from_map else own)
+        self._outlined = next(
+            (x.info.outlined for x in runtimes if "saliency" in x.info.outputs), False
+        )
 
     def __reduce_ex__(self, protocol: SupportsIndex) -> str | tuple[Any, ...]:
         return self.pickled_as or super().__reduce_ex__(protocol)
@@ -107,8 +110,8 @@ class Model:
         except MemoryError:
             return Prediction(path, ImageError("not enough memory", path))
         if self._boxes_from_map:
-            outputs["proposals"] = from_map(outputs["saliency"])
-        return Prediction(path, (photo, outputs), self.threads)
+            outputs["proposals"] = proposals_from_map(outputs["saliency"])
+        return Prediction(path, (photo, outputs), self.threads, self._outlined)
 
 
 def _path_of(source: Source) -> str | None:

@@ -1,7 +1,7 @@
 """What a model found in one photo."""
 
-import dataclasses
 import functools
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,8 +9,10 @@ from PIL import Image
 
 from sos_tf.core.errors import ImageError, NoSubjectError, UsageError
 from sos_tf.core.objects import Objects
-from sos_tf.core.outputs import MANY, kept_boxes
+from sos_tf.core.outputs import MANY
+from sos_tf.core.prompts import DROP, KEEP
 from sos_tf.core.restoring import restored
+from sos_tf.core.selection import SPECK, Selection
 from sos_tf.cutout.composing import Background, Colour, composed
 from sos_tf.cutout.crops import best_crop
 from sos_tf.cutout.foreground import unmixed
@@ -18,8 +20,8 @@ from sos_tf.cutout.layout import Layout
 from sos_tf.cutout.matting import refine
 from sos_tf.images import Photo, Size, Source, Window
 from sos_tf.runtimes.base import Arrays
-from sos_tf.selecting import ownership
-from sos_tf.selecting.insisting import insisting
+from sos_tf.selecting import prompted, salient
+from sos_tf.selecting.outline import Outliner
 
 
 class Box(NamedTuple):
@@ -75,10 +77,15 @@ class Prediction:
     """
 
     def __init__(
-        self, path: str | None, result: tuple[Photo, Arrays] | ImageError, threads: int = 1
+        self,
+        path: str | None,
+        result: tuple[Photo, Arrays] | ImageError,
+        threads: int = 1,
+        outlined: bool = False,
     ) -> None:
-        self.path, self._result, self._threads = path, result, threads
+        self.path, self._result, self._threads, self._outlined = path, result, threads, outlined
         self.error = result if isinstance(result, ImageError) else None
+        self._given: Selection | None = None  # In place of the network's own.
 
     def __repr__(self) -> str:
         found = f"error={self.error.cause!r}" if self.error else f"count={self.count}"
@@ -116,8 +123,10 @@ class Prediction:
 
     @property
     def count(self) -> int | None:
-        """The likeliest count, where 4 means "4 or more"."""
-        return None if self.scores is None else int(self.scores.argmax())
+        """The likeliest count, where 4 means "4 or more". After `select`, the objects chosen."""
+        if self.scores is None:
+            return None
+        return min(len(self._given.objects), MANY) if self._given else int(self.scores.argmax())
 
     @property
     def embedding(self) -> np.ndarray | None:
@@ -132,28 +141,46 @@ class Prediction:
 
     @functools.cached_property
     def _kept(self) -> Objects:
-        if (proposals := self.proposals) is None:
-            return Objects()
-        return proposals[kept_boxes(self.count, np.arange(len(proposals)), proposals.scores)]
+        return self._given.objects if self._given else salient.kept_objects(self.outputs)
+
+    @functools.cached_property
+    def _quick(self) -> Selection | None:
+        """The selection before the outline model redraws it."""
+        return self._given or (
+            salient.salient(self.outputs) if "saliency" in self.outputs else None
+        )
+
+    @functools.cached_property
+    def _outliner(self) -> Outliner:
+        return Outliner(self.photo, self._threads)
+
+    @functools.cached_property
+    def selection(self) -> Selection | None:
+        """The objects with soft masks, before their edges are refined at the photo's size."""
+        quick = self._quick
+        if (
+            quick
+            and self._outlined
+            and not (quick.prompt or quick.quality)
+            and quick.subject.max() > 0.5
+        ):
+            return self._outliner.redrawn(quick)
+        return quick
 
     @property
-    def _logits(self) -> np.ndarray:
-        if (logits := self.outputs.get("object_logits")) is None:
-            return ownership.box_logits(self._kept)
-        return logits.transpose(2, 0, 1)[: len(self._kept)]
+    def quality(self) -> float | None:
+        """The mask's predicted IoU, if the outline model drew it."""
+        return None if self.selection is None else self.selection.quality
 
     @functools.cached_property
     def _owners(self) -> np.ndarray:
-        return ownership.owners(self._logits, self.photo.size)
-
-    @functools.cached_property
-    def _coarse_owners(self) -> np.ndarray:
-        return ownership.owners(self._logits, self.outputs["saliency"].shape[::-1])
+        assert self.selection is not None
+        return self.selection.owners(self.photo.size)
 
     @functools.cached_property
     def boxes(self) -> list[Box] | None:
         """Best first: none for a count of 0, at most N for 1 to 3, the confident ones for 4+."""
-        if self.proposals is None:
+        if self.proposals is None and not (self._given and self._given.prompt):
             return None
         corners, scores = self._kept.pixel_boxes(self.photo.size), np.asarray(self._kept.scores)
         rows = zip(corners.tolist(), scores.tolist(), strict=True)
@@ -169,15 +196,11 @@ class Prediction:
     @property
     def object_ids(self) -> np.ndarray | None:
         """uint8 [height, width]: 0 outside the mask, 1 on the first object, 2 on the second..."""
-        return None if self.proposals is None else (self._owners + 1) * self.mask
+        return None if self.boxes is None else (self._owners + 1) * self.mask
 
     def coarse_objects(self, size: Size) -> Objects:
-        """The objects with masks of any size, straight from the network: quick, and not refined."""
-        subject, numbers = self.subject, np.arange(len(self._kept))[:, None, None]
-        if subject is None:
-            return self._kept
-        masks = (ownership.owners(self._logits, size) == numbers) & (restored(subject, size) > 0.5)
-        return dataclasses.replace(self._kept, masks=masks)
+        """The objects with masks of any size, whose edges are not refined."""
+        return self._kept if self.selection is None else self.selection.masked_objects(size)
 
     @functools.cached_property
     def saliency(self) -> np.ndarray | None:
@@ -185,17 +208,10 @@ class Prediction:
         small = self.outputs.get("saliency")
         return None if small is None else restored(small, self.photo.size)
 
-    @functools.cached_property
+    @property
     def subject(self) -> np.ndarray | None:
         """The map at the network's resolution, made to agree with the objects at a cut of 0.5."""
-        small = self.outputs.get("saliency")
-        if small is None or self.count is None:
-            return small
-        if not self.count:
-            return 0 * small
-        levelled = ownership.levelled(small, self._kept, self._coarse_owners)
-        is_exact = self.count < MANY and len(self._kept) > 0  # A crowd can outnumber its boxes.
-        return ownership.without_strays(levelled, self._kept) if is_exact else levelled
+        return None if self._quick is None else self._quick.subject
 
     @functools.cached_property
     def alpha(self) -> np.ndarray | None:
@@ -203,27 +219,67 @@ class Prediction:
 
         No pixel is more opaque than it is in the photo.
         """
-        if (subject := self.subject) is None:
+        if self.selection is None:
             return None
-        alpha, opacity = refine(subject, self.photo, self._threads), self.photo.opacity()
-        if len(self._kept) > 1:
-            ownership.restore_lost(alpha, (self._coarse_owners + 1) * (subject > 0.5))
+        alpha, opacity = refine(self.selection, self.photo, self._threads), self.photo.opacity()
         return alpha if opacity is None else np.minimum(alpha, opacity)
+
+    def with_selection(self, selection: Selection) -> Prediction:
+        """A new prediction whose count, objects, mask, cut-out and crop follow `selection`."""
+        other = Prediction(self.path, self._checked(), self._threads, self._outlined)
+        other._given, other._outliner = selection, self._outliner
+        return other
 
     def with_subject(self) -> Prediction:
         """This prediction, or if it has no object the likeliest one that has.
 
         Raises:
-            NoSubjectError: The map offers none.
+            NoSubjectError: The map offers none, or clicks have dropped everything.
             UsageError: The model gives no map.
         """
         if (subject := self.subject) is None:
             raise UsageError("A cut-out needs a model that gives a map.")
         if subject.max() > 0.5:
             return self
-        if (outputs := insisting(self.outputs)) is None:
+        if self._given or (selection := salient.likeliest(self.outputs)) is None:
             raise NoSubjectError(path=self.path)
-        return Prediction(self.path, (self.photo, outputs), self._threads)
+        return self.with_selection(selection)
+
+    def prepare(self) -> None:
+        """Encodes the photo for `select` now, so that the first click is as quick as the others."""
+        _ = self._outliner.encoding
+
+    def select(
+        self,
+        box: Sequence[float] | None = None,
+        keep: Iterable[Sequence[float]] = (),
+        drop: Iterable[Sequence[float]] = (),
+        mask: np.ndarray | None = None,
+    ) -> Prediction:
+        """A new prediction with a corrected mask. Calls chain, and the photo is encoded once.
+
+        Args:
+            box: x0, y0, x1, y1 in pixels. The thing in it takes the current mask's place.
+            keep: The x and y of pixels that belong in the mask.
+            drop: Those of pixels that do not.
+            mask: bool or uint8 [height, width]: an alpha of one's own, in the current mask's place.
+
+        Raises:
+            UsageError: A point or the box is outside the photo, or the mask has another size.
+        """
+        size = self.photo.size
+        clicks = prompted.clicks_in(size, keep, KEEP) + prompted.clicks_in(size, drop, DROP)
+        if box is not None:
+            selection = prompted.boxed(self._outliner, prompted.box_in(size, box))
+        elif mask is not None:
+            selection = prompted.own_mask(mask, size)
+        elif clicks:
+            selection = self.selection or Selection(np.zeros((1, 1), np.float32))
+        else:
+            return self
+        for click in clicks:
+            selection = prompted.clicked(self._outliner, selection, click)
+        return self.with_selection(selection)
 
     def cutout(
         self, background: Colour | Source | None = None, trim: float | None = None
@@ -238,6 +294,9 @@ class Prediction:
             NoSubjectError: There is nothing to cut out.
         """
         behind, found = Background(background), self.with_subject()
+        is_asked_for = found._given and found._given.prompt
+        if not is_asked_for and np.count_nonzero(found.mask) < SPECK * self.width * self.height:
+            raise NoSubjectError(path=self.path)
         return found._cutout(np.asarray(found.alpha), behind, trim)
 
     def _cutout(self, alpha: np.ndarray, background: Background, trim: float | None) -> Image.Image:
@@ -256,9 +315,10 @@ class Prediction:
             margin: If given, zoom in on the objects, leaving this share of their size around them.
             pad: Whether to reach beyond the photo rather than cut the objects.
         """
-        if (subject := self.subject) is None:
+        if (quick := self._quick) is None:
             return None
-        return best_crop(subject, self.photo.size, aspect, margin, self._coarse_owners, pad)
+        owners = quick.owners((quick.subject.shape[1], quick.subject.shape[0]))
+        return best_crop(quick.subject, self.photo.size, aspect, margin, owners, pad)
 
     @functools.cached_property
     def mask(self) -> np.ndarray | None:

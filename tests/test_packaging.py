@@ -28,7 +28,7 @@ def installed(tmp_path_factory):
     source = shutil.copytree(ROOT, folder / "source", ignore=ignored)
     build = [sys.executable, "-m", "pip", "wheel", "--quiet", "--no-deps", "-w", folder, source]
     subprocess.run(build, check=True)
-    assert next(folder.glob("*.whl")).stat().st_size < 60e6
+    assert next(folder.glob("*.whl")).stat().st_size < 95e6
     zipfile.ZipFile(next(folder.glob("*.whl"))).extractall(folder / "site")
     return folder / "site"
 

@@ -42,6 +42,7 @@ class ModelInfo:
     outputs: tuple[str, ...]
     input_size: Size | None  # None: the photo's own, up to MAX_SIDE.
     fingerprint: str  # Of the trained weights, so all exports of one network share it.
+    outlined: bool = False  # Whether the outline model redraws its masks.
 
     def network_size(self, photo: Size) -> Size:
         """The size to which a photo is resized for the network."""
@@ -65,4 +66,6 @@ class ModelInfo:
             raise DataError("This model was exported by a newer sos-tf. Upgrade to load it.")
         size = fields["input_size"]
         outputs = tuple(fields["outputs"])
-        return cls(fields["name"], outputs, size and (size[0], size[1]), fields["fingerprint"])
+        outlined = fields.get("outlined", fields["name"] == "glance_fine")  # Older exports lack it.
+        size = size and (size[0], size[1])
+        return cls(fields["name"], outputs, size, fields["fingerprint"], outlined)

@@ -1,8 +1,8 @@
 """Moves a small map's edges onto those of the full-size photo, coarse to fine.
 
 Two small networks each take RGB with a coarse alpha, and give a better alpha. The base network sees
-the whole subject at about 400 pixels. The refiner then sees tiles along the edge, at each larger
-size up to the photo's own.
+the whole subject at about 400 pixels, unless the outline model drew it. The refiner then sees tiles
+along the edge, at each larger size up to the photo's own.
 """
 
 import functools
@@ -15,8 +15,7 @@ from PIL import Image, ImageFilter
 
 from sos_tf.core.locations import MATTING_BASE, MATTING_REFINER, bundled_folder
 from sos_tf.core.parallel import ordered_map
-from sos_tf.core.restoring import restored
-from sos_tf.cutout.drawings import is_logo, with_insides
+from sos_tf.core.selection import Selection
 from sos_tf.images import Photo, Size
 from sos_tf.runtimes.litert import Interpreters
 
@@ -33,33 +32,40 @@ FADE = (np.arange(2 * HALO, dtype=np.float32)[:, None] + 0.5) / (2 * HALO)  # Ac
 _BATCH = 6
 
 
-def refine(small: np.ndarray, photo: Photo, threads: int = 1) -> np.ndarray:
-    """uint8 [height, width] alpha at the photo's size, from a [rows, columns] map in 0..1."""
-    if small.max() < 0.5:
+def refine(selection: Selection, photo: Photo, threads: int = 1) -> np.ndarray:
+    """A selection's uint8 [height, width] alpha at the photo's size."""
+    if selection.alpha is not None:
+        return _resized(selection.alpha, photo.size)
+    if selection.subject.max() < 0.5:
         return np.zeros(photo.size[::-1], np.uint8)
-    image = photo.shared_rgb()
-    if (opacity := photo.opacity()) is not None and is_logo(image, opacity):
-        return opacity.copy()
-    small = with_insides(small, image)
-    if (alpha := _matted(small, image, threads)) is not None:
+    if (alpha := _matted(selection, photo.shared_rgb(), threads)).max() > 127:
         return alpha
-    whole = restored(small, photo.size)  # A faint or tiny subject must not leave the mask empty.
-    return (((whole / whole.max() * 3 - 1).clip(0, 1)) * 255 + 0.5).astype(np.uint8)
+    whole = selection.mask(photo.size)  # A faint or tiny subject must not leave the mask empty.
+    return _levels((whole / whole.max() * 3 - 1).clip(0, 1))
 
 
-def _matted(small: np.ndarray, image: Image.Image, threads: int) -> np.ndarray | None:
-    """None if the networks leave no pixel more than half opaque."""
+def _levels(mask: np.ndarray) -> np.ndarray:
+    return (mask * 255 + 0.5).astype(np.uint8)
+
+
+def _resized(alpha: np.ndarray, size: Size) -> np.ndarray:
+    return np.array(Image.fromarray(alpha).resize(size, Image.Resampling.BILINEAR))
+
+
+def _matted(selection: Selection, image: Image.Image, threads: int) -> np.ndarray:
     pyramid = [image]
     while (side := max(pyramid[0].size)) > FIRST_SIDE:
         pyramid.insert(0, pyramid[0].reduce(3 if side >= THIRDS_FROM else 2))
-    base = pyramid[0].resize(_base_size(image.size), Image.Resampling.BILINEAR, reducing_gap=1)
-    alpha = _base_alpha(base, (restored(small, base.size) * 255 + 0.5).astype(np.uint8))
-    if max(image.size) <= NATIVE_SIDES[1]:
-        alpha = np.array(Image.fromarray(alpha).resize(image.size, Image.Resampling.BILINEAR))
+    if selection.quality is None:
+        base = pyramid[0].resize(_base_size(image.size), Image.Resampling.BILINEAR, reducing_gap=1)
+        alpha = _base_alpha(base, _levels(selection.mask(base.size)))
     else:
-        for level in pyramid:
-            alpha = _refined(alpha, level, threads)
-    return alpha if alpha.max() > 127 else None
+        alpha = _levels(selection.subject)
+    if max(image.size) <= NATIVE_SIDES[1]:
+        return _resized(alpha, image.size)
+    for level in pyramid:
+        alpha = _refined(alpha, level, threads)
+    return alpha
 
 
 def _base_size(size: Size) -> Size:
@@ -78,7 +84,7 @@ def _run(name: str, images: np.ndarray) -> np.ndarray:
     if rows % MULTIPLE or columns % MULTIPLE:
         gaps = [(0, 0), (0, -rows % MULTIPLE), (0, -columns % MULTIPLE), (0, 0)]
         images = np.pad(images, gaps, "edge")
-    return _network(name).run_batch(images, 1)["alpha"][:, :rows, :columns]
+    return _network(name).run({"image": images}, 1)["alpha"][:, :rows, :columns]
 
 
 def _base_alpha(image: Image.Image, coarse: np.ndarray) -> np.ndarray:

@@ -1,17 +1,20 @@
 """Makes a trained run a bundled model: python -m sos_tf.exporting.bundle RUN [PHOTO_FOLDER]"""
 
+import io
 import logging
 import sys
 import tempfile
 from pathlib import Path
 
+import h5py
 import keras
 import tensorflow as tf
 
 from sos_tf.core.files import replacing, write_whole
-from sos_tf.core.locations import MATTING_NETWORKS, bundled_folder
+from sos_tf.core.locations import MATTING_NETWORKS, OUTLINE, bundled_folder
+from sos_tf.core.prompts import MAX_POINTS
 from sos_tf.exporting import flatbuffer
-from sos_tf.exporting.conversion import to_tflite
+from sos_tf.exporting.conversion import Endpoint, to_tflite
 from sos_tf.exporting.tflite import export_tflite
 from sos_tf.models.networks import PRESETS
 from sos_tf.models.saved import bundled_part, load_network
@@ -24,6 +27,8 @@ def bundle(run: str, photos: str = "") -> None:
     part, path = bundled_part(network), bundled_folder(network.name) / f"{network.name}.tflite"
     if network.name in MATTING_NETWORKS:
         content = matting_tflite(network)
+    elif network.name == OUTLINE:
+        content = outline_tflite(network)
     else:
         with tempfile.TemporaryDirectory() as folder:
             checks = Path(photos) if photos else None
@@ -34,6 +39,43 @@ def bundle(run: str, photos: str = "") -> None:
     write_whole(path, content)
     with replacing(path.with_suffix(".weights.h5")) as temporary:
         part.save_weights(temporary)
+        if network.name == OUTLINE:
+            _halve(temporary)
+
+
+def _halve(file: Path) -> None:
+    """Rewrites a weights file in float16, which keeps the wheel within its limit."""
+    with h5py.File(io.BytesIO(file.read_bytes())) as full, h5py.File(file, "w") as half:
+
+        def copy(name: str, item: h5py.Group | h5py.Dataset) -> None:
+            if isinstance(item, h5py.Group):
+                half.create_group(name)
+            else:
+                half[name] = item[()].astype("float16")
+
+        full.visititems(copy)
+
+
+def outline_tflite(network: keras.Model) -> bytes:
+    """The outline model with int8 weights: `encode` for a photo, and `decode` for each prompt."""
+    backbone, heads = (network.get_layer(name) for name in ("backbone", "heads"))
+    specs = {
+        name: tf.TensorSpec(
+            (1, *(side or MAX_POINTS for side in x.shape[1:])),
+            tf.uint8 if name == "image" else tf.float32,
+            name,
+        )
+        for name, x in heads.input.items()
+    }
+
+    def decode(*inputs: tf.Tensor) -> dict[str, tf.Tensor]:
+        return heads({k: tf.cast(x, tf.float32) for k, x in zip(specs, inputs, strict=True)})
+
+    endpoints: dict[str, Endpoint] = {
+        "encode": (lambda image: backbone(tf.cast(image, tf.float32)), [specs["image"]]),
+        "decode": (decode, list(specs.values())),
+    }
+    return to_tflite(network, endpoints, "int8_weights")
 
 
 def matting_tflite(network: keras.Model) -> bytes:

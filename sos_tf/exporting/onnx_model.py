@@ -20,7 +20,7 @@ from sos_tf.exporting.drift import (
     derived_outputs,
 )
 from sos_tf.exporting.rewrites import fused
-from sos_tf.exporting.signatures import answers, image_spec
+from sos_tf.exporting.signatures import Tensors, answers, image_spec, subjects
 from sos_tf.runtimes.onnx_runtime import OnnxRuntime, quiet_onnxruntime
 from sos_tf.runtimes.tensorflow_runtimes import KerasRuntime
 from sos_tf.saving.output import claim
@@ -58,7 +58,11 @@ def export_onnx(
 
 
 def _converted(network: keras.Model, info: ModelInfo) -> onnx.ModelProto:
-    function = tf.function(lambda image: answers(network, info, image), autograph=False)
+    @tf.function(autograph=False)
+    def function(image: tf.Tensor) -> Tensors:
+        outputs = answers(network, info, image)
+        return outputs | ({"subject": subjects(outputs)} if "object_logits" in outputs else {})
+
     with fused(network), native_chatter_hidden():
         model, _ = tf2onnx.convert.from_function(function, [image_spec(info)], opset=_OPSET)
     return model

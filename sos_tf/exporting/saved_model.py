@@ -15,7 +15,7 @@ from tensorflow_serving.apis import prediction_log_pb2
 
 from sos_tf.core.errors import UsageError
 from sos_tf.core.extras import native_chatter_hidden
-from sos_tf.core.locations import MODEL_INFO
+from sos_tf.core.locations import MODEL_INFO, OUTLINE
 from sos_tf.core.outputs import SERVED_MAX_PIXELS
 from sos_tf.exporting.conversion import Endpoint, write_saved_model
 from sos_tf.exporting.drift import (
@@ -28,6 +28,7 @@ from sos_tf.exporting.drift import (
 from sos_tf.exporting.rewrites import fused, leaves, native_dilation, with_constants
 from sos_tf.exporting.serving import saved_model_endpoints
 from sos_tf.images import encode
+from sos_tf.models.saved import load_network
 from sos_tf.runtimes.base import Arrays
 from sos_tf.runtimes.remote import decode_reply
 from sos_tf.runtimes.tensorflow_runtimes import KerasRuntime, SavedModelRuntime
@@ -54,11 +55,13 @@ def export_saved_model(
     small = [layer for layer in kept if layer not in large]
     source = KerasRuntime(network)
     reference = Reference(source, check_images(photos, source.info))
+    outline = load_network(OUTLINE) if source.info.outlined else None
+    large += leaves(outline) if outline else []
     with tempfile.TemporaryDirectory() as folder:  # So a kill leaves nothing in `output_dir`.
         temporary = Path(folder) / "model"
         with native_dilation(network), fused(network, narrowed):
             endpoints = saved_model_endpoints(
-                with_constants(network, small), source.info, max_pixels
+                with_constants(network, small), source.info, max_pixels, outline
             )
             write_saved_model(large, endpoints, temporary)
         extra = temporary / "assets.extra"

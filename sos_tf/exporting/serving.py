@@ -2,14 +2,13 @@
 
 import functools
 
+import keras
 import tensorflow as tf
 
-from sos_tf.core.locations import MATTING_BASE, MATTING_REFINER
 from sos_tf.core.outputs import LEVELS_A_LOGIT, ModelInfo
 from sos_tf.data.resizing import network_shape, resize, to_uint8
 from sos_tf.exporting.conversion import Endpoint
-from sos_tf.exporting.cutout.networks import Matte, bundled_matte
-from sos_tf.exporting.cutout.signature import cutout, with_subject
+from sos_tf.exporting.cutout.signature import Cutouts, with_subject
 from sos_tf.exporting.decoding import swapped, upright_shape
 from sos_tf.exporting.headers import Header
 from sos_tf.exporting.requests import Requests
@@ -52,15 +51,13 @@ def _details(content: tf.Tensor, header: Header, outputs: Tensors) -> Tensors:
     return row | {name: outputs[name] for name in ("proposals", "embedding") if name in outputs}
 
 
-def _cutout(
-    mattes: tuple[Matte, Matte], content: tf.Tensor, header: Header, outputs: Tensors
-) -> Tensors:
+def _cutout(cutouts: Cutouts, content: tf.Tensor, header: Header, outputs: Tensors) -> Tensors:
     found = with_subject(outputs)
-    return _counts(content, header, outputs | found) | cutout(content, header, found, mattes)
+    return _counts(content, header, outputs | found) | cutouts(content, header, found)
 
 
 def saved_model_endpoints(
-    network: Network, info: ModelInfo, max_pixels: int
+    network: Network, info: ModelInfo, max_pixels: int, outline: keras.Model | None = None
 ) -> dict[str, Endpoint]:
     """`pixels` for decoded photos, and for encoded ones those that the network can answer."""
     run = tf.function(
@@ -83,9 +80,7 @@ def saved_model_endpoints(
     if {"scores", "saliency"} <= set(info.outputs):
         functions["counts"] = requests.signature(_counts, (*_DETAILS, "saliency"))
     if "saliency" in info.outputs:
-        finish = functools.partial(
-            _cutout, (bundled_matte(MATTING_BASE), bundled_matte(MATTING_REFINER))
-        )
+        finish = functools.partial(_cutout, Cutouts(outline))
         functions["cutout"] = requests.signature(finish, ("proposals", "embedding"))
     encoded = tf.TensorSpec([None], tf.string, "image_bytes")
     return {name: (function, [encoded]) for name, function in functions.items()} | {

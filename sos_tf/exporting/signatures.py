@@ -8,9 +8,12 @@ import tensorflow as tf
 from sos_tf.core.outputs import MAX_BOXES, ModelInfo, kept_boxes
 from sos_tf.exporting.conversion import Endpoint
 from sos_tf.models.layers import resize_bicubic
+from sos_tf.selecting.subject import counted_subject
 
 Tensors = dict[str, tf.Tensor]
 Network = Callable[[tf.Tensor], Tensors]
+
+_SELECTED_FROM = ("saliency", "count", "boxes", "box_scores", "object_logits")
 
 
 def image_spec(info: ModelInfo, batch: int | None = None) -> tf.TensorSpec:
@@ -34,13 +37,23 @@ def answers(network: Network, info: ModelInfo, images: tf.Tensor) -> Tensors:
     return outputs
 
 
+def subjects(outputs: Tensors) -> tf.Tensor:
+    """[batch, rows, columns]: the maps of `answers`, made to agree with their objects."""
+    saliency, count, boxes, scores, logits = (outputs[name] for name in _SELECTED_FROM)
+    claims = tf.transpose(logits, (0, 3, 1, 2))
+    return counted_subject(keras.ops, saliency, tf.cast(count, tf.float32), boxes, scores, claims)
+
+
 def restored_maps(maps: tf.Tensor, shape: tf.Tensor) -> tf.Tensor:
     """[batch, rows, columns] maps at a height and width, bicubic."""
     return tf.clip_by_value(resize_bicubic(maps, shape[0], shape[1]), 0, 1)
 
 
-def tflite_endpoints(network: keras.Model, info: ModelInfo) -> dict[str, Endpoint]:
-    """`serving_default` for one resized image and, with a map, `resize_map` to any size."""
+def tflite_endpoints(network: keras.Model, info: ModelInfo, variant: str) -> dict[str, Endpoint]:
+    """`serving_default` for one resized image and, with a map, `resize_map` to any size.
+
+    With objects, `select` takes the answers to their subject. Full int8 is too coarse for that.
+    """
     image = image_spec(info, batch=1)
     endpoints: dict[str, Endpoint] = {
         "serving_default": (lambda image: answers(network, info, image), [image])
@@ -52,5 +65,11 @@ def tflite_endpoints(network: keras.Model, info: ModelInfo) -> dict[str, Endpoin
                 tf.TensorSpec(image.shape[:3], tf.float32, "saliency"),
                 tf.TensorSpec([2], tf.int32, "size"),
             ],
+        )
+    if "object_logits" in info.outputs and variant != "int8":
+        given = tf.function(endpoints["serving_default"][0]).get_concrete_function(image)
+        endpoints["select"] = (
+            lambda *inputs: {"subject": subjects(dict(zip(_SELECTED_FROM, inputs, strict=True)))},
+            [tf.TensorSpec.from_tensor(given.structured_outputs[x], x) for x in _SELECTED_FROM],
         )
     return endpoints

@@ -90,7 +90,7 @@ def convert(
     network: keras.Model, info: ModelInfo, variant: str, images: Sequence[np.ndarray] = ()
 ) -> bytes:
     """The unchecked file. Labels and description follow it as a zip, as in TFLite's metadata."""
-    endpoints = tflite_endpoints(network, info)
+    endpoints = tflite_endpoints(network, info, variant)
 
     def calibration() -> Iterator[tuple[str, dict[str, np.ndarray]]]:
         for image in images[::2]:  # The other half checks the result on unseen photos.

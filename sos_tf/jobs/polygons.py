@@ -39,7 +39,8 @@ def _reduced(prediction: Prediction) -> Prediction:
     image = photo.rgb(size, managed=False)
     if (opacity := photo.opacity()) is not None:
         image.putalpha(Image.fromarray(opacity).resize(size, Image.Resampling.BILINEAR))
-    return Prediction(prediction.path, (Photo(image), prediction.outputs))
+    reduced = Prediction(prediction.path, (Photo(image), prediction.outputs))
+    return reduced if prediction.selection is None else reduced.with_selection(prediction.selection)
 
 
 def trace(mask: np.ndarray) -> list[np.ndarray]:

@@ -2,6 +2,7 @@
 
 import collections
 import ctypes
+import functools
 import io
 import os
 import weakref
@@ -36,34 +37,33 @@ class Interpreters:
     A forked process makes its own, and so does an unpickled copy.
     """
 
-    def __init__(self, content: bytes, threads: int) -> None:
+    def __init__(self, content: bytes, threads: int | None = None) -> None:
+        """With `threads`, the first interpreter is made at once."""
         self._content = content
         self._idle: dict[tuple[int, int], list[Any]] = collections.defaultdict(list)
-        with native_chatter_hidden():  # LiteRT announces its first interpreter.
-            self._idle[os.getpid(), threads].append(self._runner(threads))
+        if threads:
+            with native_chatter_hidden():  # LiteRT announces its first interpreter.
+                self._idle[os.getpid(), threads].append(self._runner(threads))
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_idle": collections.defaultdict(list)}
 
     def _runner(self, threads: int) -> Any:
+        """What gives the function of a signature."""
         interpreter = Interpreter(model_content=self._content, num_threads=threads)
         interpreter.allocate_tensors()
-        runner = interpreter.get_signature_runner("serving_default")
+        runner = functools.cache(interpreter.get_signature_runner)
         RUNNERS.add(runner)
         return runner
 
-    def run(self, pixels: np.ndarray, threads: int) -> Arrays:
-        """The main signature's outputs for one image, as a batch of one."""
-        return self.run_batch(pixels[None], threads)
-
-    def run_batch(self, images: np.ndarray, threads: int) -> Arrays:
-        """The main signature's outputs for [batch, height, width, channels] images."""
+    def run(self, inputs: Arrays, threads: int, signature: str = "serving_default") -> Arrays:
+        """A signature's named outputs for its named inputs."""
         idle = self._idle[os.getpid(), threads]
         try:
             runner = idle.pop()
         except IndexError:
             runner = self._runner(threads)
-        outputs: Arrays = runner(image=images)
+        outputs: Arrays = runner(signature)(**inputs)
         idle.append(runner)
         return outputs
 
@@ -80,5 +80,5 @@ class LiteRuntime:
         self._interpreters = Interpreters(content, threads or default_threads())
 
     def __call__(self, pixels: np.ndarray, threads: int) -> Arrays:
-        outputs = self._interpreters.run(pixels, threads)
+        outputs = self._interpreters.run({"image": pixels[None]}, threads)
         return {name: outputs[name][0] for name in self.info.outputs}

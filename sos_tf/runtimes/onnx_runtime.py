@@ -2,6 +2,7 @@
 
 import importlib
 import os
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -27,9 +28,10 @@ class _Session:
         self._session = onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
         self.metadata: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
 
-    def __call__(self, image: np.ndarray) -> Arrays:
+    def __call__(self, signature: str) -> Callable[..., Arrays]:
+        """An ONNX file has only the one signature."""
         names = [output.name for output in self._session.get_outputs()]
-        return dict(zip(names, self._session.run(names, {"image": image}), strict=True))
+        return lambda **inputs: dict(zip(names, self._session.run(names, inputs), strict=True))
 
 
 class _Sessions(litert.Interpreters):
@@ -54,5 +56,5 @@ class OnnxRuntime:
         self.info = ModelInfo.from_json(description)
 
     def __call__(self, pixels: np.ndarray, threads: int) -> Arrays:
-        outputs = self._sessions.run(pixels, threads)
+        outputs = self._sessions.run({"image": pixels[None]}, threads)
         return {name: outputs[name][0] for name in self.info.outputs}

@@ -5,10 +5,14 @@ from scipy import ndimage
 
 from sos_tf.core.locations import EXAMPLE_PHOTOS
 from sos_tf.core.restoring import restored
+from sos_tf.core.selection import Selection
 from sos_tf.cutout import matting
 from sos_tf.cutout.foreground import unmixed
-from sos_tf.cutout.matting import refine
 from sos_tf.images import Photo
+
+
+def refine(small, photo, threads=1):
+    return matting.refine(Selection(small), photo, threads)
 
 
 def test_refining_moves_a_coarse_edge_onto_the_photos():

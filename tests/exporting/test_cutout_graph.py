@@ -3,16 +3,14 @@
 import numpy as np
 import pytest
 import tensorflow as tf
-from hypothesis import given, strategies
-from PIL import Image, ImageDraw
-from scipy import ndimage
+from PIL import Image
 
 from sos_tf import Prediction
 from sos_tf.core.errors import NoSubjectError
 from sos_tf.core.outputs import MAX_BOXES, kept_boxes
 from sos_tf.cutout import matting
-from sos_tf.exporting.cutout import planes
-from sos_tf.exporting.cutout.signature import cutout, with_subject
+from sos_tf.exporting.cutout import signature
+from sos_tf.exporting.cutout.signature import Cutouts, with_subject
 from sos_tf.exporting.headers import read_header
 from sos_tf.images import Photo, encode, profiles
 from tests.support import COFFEE, decoded, difference, oriented
@@ -31,12 +29,13 @@ def matte(images):
 @pytest.fixture(autouse=True)
 def same_matte(monkeypatch):
     monkeypatch.setattr(matting, "_run", lambda _, images: matte(images).numpy())
+    monkeypatch.setattr(signature, "bundled_matte", lambda _: matte)
 
 
 @tf.function(autograph=False)
 def graph(content, outputs):
     found = with_subject(outputs)
-    return found | cutout(content, read_header(content), found, (matte, matte))
+    return found | Cutouts(None)(content, read_header(content), found)
 
 
 def network_outputs(discs, scores):
@@ -78,15 +77,7 @@ def translucent():
     return image
 
 
-def drawing(mode, paper, hole):
-    image = Image.new(mode, (360, 360), paper)
-    ImageDraw.Draw(image).ellipse((40, 40, 320, 320), hole, "black", 4)
-    ImageDraw.Draw(image).ellipse((50, 130, 150, 230), "red", "black", 4)
-    return image
-
-
 PAIR = [(0.3, 0.5, 0.25, 1), (0.7, 0.4, 0.2, 0.6), (0.9, 0.9, 0.08, 1)]
-RING = [(0.5 + 0.39 * np.cos(a), 0.5 + 0.39 * np.sin(a), 0.2, 1) for a in np.arange(8) * np.pi / 4]
 TWO, NONE = np.eye(5)[2], [0.6, 0.1, 0.3, 0, 0]
 CASES = {
     "a pair and a stray": (oriented(photo(400, 300), 6), PAIR, TWO),
@@ -98,8 +89,6 @@ CASES = {
     "one object lost": (blue_from(180), PAIR, TWO),
     "all lost": (blue_from(0), PAIR, TWO),
     "translucent": (encode(translucent(), "PNG"), PAIR, TWO),
-    "a logo": (encode(drawing("RGBA", 0, "white"), "PNG"), PAIR, TWO),
-    "a cartoon": (encode(drawing("RGB", "white", "white"), "PNG"), RING, np.eye(5)[4]),
 }
 
 
@@ -111,7 +100,6 @@ def test_the_graph_cuts_out_as_python_does(case):
     reply = served(content, outputs)
     assert (reply["ok"], reply["count"]) == (True, expected.count)
     np.testing.assert_allclose(reply["subject"], expected.subject, atol=1e-5)
-    assert case != "a cartoon" or (expected.subject[24, 24], expected.alpha[180, 180]) == (0, 255)
     assert np.count_nonzero(reply["box_scores"]) == len(expected.boxes)
     assert difference(decoded(reply["cutout_png_bytes"]), expected.cutout()) < 0.3
     assert np.mean(expected.object_ids != np.array(decoded(reply["object_ids_png_bytes"]))) < 0.002
@@ -148,14 +136,3 @@ def test_a_cutout_does_not_take_the_profile_of_a_second_picture():
     content = encode(picture, "JPEG") + encode(picture, "JPEG", icc_profile=wide)
     result = decoded(served(content, network_outputs(PAIR, TWO))["cutout_png_bytes"])
     assert "icc_profile" not in result.info
-
-
-@given(strategies.integers(1, 40), strategies.integers(1, 40), strategies.booleans())
-def test_blobs_are_scipys(rows, columns, diagonals):
-    mask = np.random.default_rng(rows * columns).random((rows, columns)) < 0.55
-    expected, number = ndimage.label(mask, np.ones((3, 3)) if diagonals else None)
-    actual = planes.labelled(tf.constant(mask), diagonals).numpy()
-    np.testing.assert_array_equal(actual > 0, mask)
-    assert (
-        len(set(zip(actual[mask], expected[mask], strict=True))) == len(set(actual[mask])) == number
-    )

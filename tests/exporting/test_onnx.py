@@ -22,6 +22,15 @@ def test_a_map_model_of_free_size_gives_its_sources_answer(tiny_run, tiny_export
         np.testing.assert_allclose(actual, expected, atol=1e-3)
 
 
+def test_a_file_with_objects_gives_pythons_subject(tiny_export):
+    file = tiny_export("glance", "onnx") / "glance.onnx"
+    p, session = sos_tf.load(file).predict(CAT), quiet_onnxruntime().InferenceSession(file)
+    image = np.uint8([p.photo.rgb(p.subject.shape)])
+    np.testing.assert_allclose(
+        session.run(["subject"], {"image": image})[0][0], p.subject, atol=1e-3
+    )
+
+
 def test_onnx_runtime_alone_runs_a_batch(cli, tmp_path):
     flags = [f"--model={save_untrained(tmp_path / 'a.keras')}", f"--output_dir={tmp_path}"]
     status, path, _ = cli("export", *flags, "--format=onnx", "--variant=int8_weights")

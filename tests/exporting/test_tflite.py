@@ -12,7 +12,7 @@ import sos_tf
 from sos_tf.core.locations import BUNDLED
 from sos_tf.exporting import drift, flatbuffer, tflite
 from sos_tf.runtimes import delta
-from tests.support import CAT, TINY, difference
+from tests.support import CAT, GRASS, HENS, TINY, difference
 
 
 def ops(path):
@@ -46,6 +46,18 @@ def test_the_map_is_restored_to_any_size_in_the_file():
         expected = np.clip(Image.fromarray(small[0]).resize((width, height)), 0, 1)
         actual = resize(saliency=small, size=np.int32([height, width]))["saliency"][0]
         np.testing.assert_allclose(actual, expected, atol=1e-3)
+
+
+@pytest.mark.parametrize("model", ["glance", "glance_mobile"])
+@pytest.mark.parametrize("photo", [GRASS, HENS])
+def test_the_file_selects_the_subject_that_python_does(model, photo):
+    file, p = Interpreter(str(BUNDLED / f"{model}.tflite")), sos_tf.load(model).predict(photo)
+    answers = file.get_signature_runner("serving_default")(
+        image=np.uint8([p.photo.rgb((224, 224))])
+    )
+    select = file.get_signature_runner("select")
+    (subject,) = select(**{name: answers[name] for name in select.get_input_details()})["subject"]
+    np.testing.assert_allclose(subject, p.subject, atol=0.01)
 
 
 @pytest.mark.parametrize(("model", "size"), [("glance", 25e6), ("glance_mobile", 5e6)])

@@ -7,9 +7,9 @@ from PIL import Image
 import sos_tf
 from sos_tf.core.geometry import iou
 from sos_tf.core.locations import bundled_models
-from sos_tf.core.objects import COLOURS, Objects
-from sos_tf.selecting import ownership
-from tests.support import GRASS, HENS, JAGUARS
+from sos_tf.core.objects import COLOURS
+from sos_tf.selecting.salient import salient
+from tests.support import GRASS, HENS, JAGUARS, predicted
 
 
 @pytest.fixture(scope="module", params=bundled_models())
@@ -52,26 +52,38 @@ def test_the_command_saves_ids_and_colours(cli, glance, tmp_path):
         assert np.linalg.norm(COLOURS - tint, axis=1).argmin() == number
 
 
-@given(st.integers(0, 10**6), st.integers(1, 4))
+def selected(saliency, boxes, count=None):
+    proposals = np.float32([(*box, 0.9) for box in boxes])
+    scores = np.eye(5)[len(boxes) if count is None else count]
+    return salient({"saliency": saliency, "scores": scores, "proposals": proposals})
+
+
+@given(st.integers(0, 10**6), st.sampled_from([1, 2, 4]))
 def test_a_faint_object_is_brightened_and_boxes_own_their_pixels(seed, number):
     rng = np.random.default_rng(seed)
-    objects = Objects([[i / number, 0, (i + 0.9) / number, 1] for i in range(number)])
-    saliency = rng.random((48, 48), np.float32) * np.repeat(
-        10 ** rng.uniform(-3, 0, number), 48 // number
-    ).astype(np.float32)
-    logits = ownership.box_logits(objects)
-    owners, levelled = (
-        ownership.owners(logits, (48, 48)),
-        ownership.levelled(saliency, objects, ownership.owners(logits, saliency.shape[::-1])),
-    )
-    for i, (left, _, right, _) in enumerate(objects.pixel_boxes((48, 48))):
+    strengths = np.float32(10 ** rng.uniform(-3, 0, number))
+    saliency = rng.random((112, 112), np.float32) * np.repeat(strengths, 112 // number)
+    found = selected(saliency, [[i / number, 0, (i + 1) / number, 1] for i in range(number)])
+    owners = found.owners((112, 112))
+    for i, (left, _, right, _) in enumerate(found.objects.pixel_boxes((112, 112))):
         assert (owners[:, left + 1 : right - 1] == i).all()
-        assert levelled[owners == i].max() == pytest.approx(1)
+        assert found.subject[owners == i].max() == pytest.approx(1)
 
 
-def test_a_blob_that_no_box_holds_is_dropped_and_an_overhang_is_not():
-    saliency = np.zeros((40, 40), np.float32)
-    saliency[5:30, 2:18] = saliency[10:20, 30:38] = 1
-    kept = ownership.without_strays(saliency, Objects([[0, 0.4, 0.5, 1]]))
-    np.testing.assert_array_equal(kept[:, :20], saliency[:, :20])
-    assert not kept[:, 20:].any()
+@pytest.mark.parametrize(("count", "has_strays"), [(1, False), (4, True)])
+def test_a_blob_that_no_box_holds_is_dropped_and_an_overhang_is_not(count, has_strays):
+    saliency = np.zeros((56, 56), np.float32)
+    saliency[5:40, 2:24] = saliency[14:28, 42:52] = 1
+    kept = selected(saliency, [[0, 0.4, 0.5, 1]], count).subject
+    np.testing.assert_array_equal(kept[:, :28], saliency[:, :28])
+    assert kept[:, 28:].any() == has_strays
+
+
+def test_a_speck_is_no_cutout_unless_it_is_asked_for():
+    speck = np.zeros((300, 400), bool)
+    speck[100:104, 200:206] = True
+    pixels = np.where(speck[..., None], (250, 20, 20), (90, 120, 90)).astype(np.uint8)
+    p = predicted(pixels, [speck])
+    with pytest.raises(sos_tf.NoSubjectError):
+        p.cutout()
+    assert np.count_nonzero(p.select(mask=speck).cutout().getchannel("A")) == 24

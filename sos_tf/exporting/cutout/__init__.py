@@ -1,4 +1,1 @@
-"""`Prediction.cutout` in TensorFlow ops. Most files are twins of those in `sos_tf.inference`.
-
-Tests hold the two to the same answers.
-"""
+"""`Prediction.cutout` in TensorFlow ops. Tests hold the two to the same answers."""

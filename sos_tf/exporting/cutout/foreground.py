@@ -3,8 +3,8 @@
 import tensorflow as tf
 
 from sos_tf.cutout import foreground
-from sos_tf.exporting.cutout.planes import floats, whole
 from sos_tf.exporting.decoding import sampled
+from sos_tf.exporting.restoring import floats, whole
 
 
 def _box_mean(planes: tf.Tensor, side: int) -> tf.Tensor:

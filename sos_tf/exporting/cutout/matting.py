@@ -2,36 +2,53 @@
 
 from collections.abc import Callable
 
+import keras
 import numpy as np
 import tensorflow as tf
 
 from sos_tf.cutout import matting
 from sos_tf.cutout.matting import CLEAR, CORE, HALO, SOLID
 from sos_tf.data.resizing import resize, to_uint8
-from sos_tf.exporting.cutout.networks import Matte
-from sos_tf.exporting.cutout.planes import extent, floats, greatest, whole
-from sos_tf.exporting.restoring import restored_levels
+from sos_tf.exporting.restoring import floats, restored_levels, whole
+from sos_tf.exporting.rewrites import leaves, with_constants
+from sos_tf.models.saved import load_network
+from sos_tf.selecting.subject import extent
+
+# From uint8 [batch, rows, columns, 4] of RGB and a coarse alpha to uint8 [batch, rows, columns].
+Matte = Callable[[tf.Tensor], tf.Tensor]
 
 _TILE = CORE + 2 * HALO
 _BATCH = 32
 _IMAGE = tf.TensorShape([None, None, 3])
 
 
-def matted(small: tf.Tensor, image: tf.Tensor, base: Matte, refiner: Matte) -> tf.Tensor:
+def bundled_matte(name: str) -> Matte:
+    """A matting network, with its few weights as constants."""
+    network = load_network(name)
+    run = with_constants(network, leaves(network))
+    # Without a known rank, Keras would call on XLA.
+    return lambda x: to_uint8(run(floats(tf.ensure_shape(x, (None, None, None, 4))))["alpha"] * 255)
+
+
+def matted(small: tf.Tensor, image: tf.Tensor, base: Matte | None, refiner: Matte) -> tf.Tensor:
     """uint8 [height, width] alpha of a uint8 RGB image, from a [rows, columns] map in 0..1."""
     shape, (levels, pyramid) = tf.shape(image)[:2], _pyramid(image)
-    side = floats(tf.reduce_max(shape))
+    side, coarse = floats(tf.reduce_max(shape)), to_uint8(small * 255)
     is_small = side <= matting.NATIVE_SIDES[1]
-    scale = tf.where(is_small & (side >= matting.NATIVE_SIDES[0]), 1.0, matting.BASE_SIDE / side)
-    base_shape = tf.maximum(whole(tf.round(floats(shape) * scale)), 1)
-    first = resize(pyramid.read(levels - 1), base_shape)
-    coarse = _base_alpha(first, restored_levels(small, base_shape), base)
+    if base:
+        scale = tf.where(
+            is_small & (side >= matting.NATIVE_SIDES[0]), 1.0, matting.BASE_SIDE / side
+        )
+        base_shape = tf.maximum(whole(tf.round(floats(shape) * scale)), 1)
+        first = resize(pyramid.read(levels - 1), base_shape)
+        coarse = _base_alpha(first, restored_levels(small, base_shape), base)
 
     def climb() -> tf.Tensor:
         return tf.while_loop(
             lambda level, _: level >= 0,
             lambda level, alpha: (level - 1, _refined(alpha, pyramid.read(level), refiner)),
-            (levels - 1, coarse),
+            (levels - 1, tf.ensure_shape(coarse, (None, None))),
+            shape_invariants=(tf.TensorShape([]), _IMAGE[:2]),
             parallel_iterations=1,
         )[1]
 
@@ -82,9 +99,10 @@ def _pyramid(image: tf.Tensor) -> tuple[tf.Tensor, tf.TensorArray]:
 def _base_alpha(image: tf.Tensor, coarse: tf.Tensor, base: Matte) -> tf.Tensor:
     """The base network's alpha around the subject, and 0 elsewhere."""
     height, width = tf.unstack(tf.shape(coarse))
-    side = 2 * matting.REACH + 1
-    coarse *= tf.cast(greatest(greatest(coarse > 127, (1, side)), (side, 1)), tf.uint8)
-    low, high = extent(coarse >= CLEAR)
+    near = tf.nn.max_pool2d(floats(coarse)[None, ..., None], 2 * matting.REACH + 1, 1, "SAME")
+    coarse *= tf.cast(near[0, ..., 0] > 127, tf.uint8)
+    box = tf.reshape(extent(keras.ops, floats(coarse), CLEAR - 1), (2, 2))
+    low, high = tf.unstack(whole(tf.round(box * floats([width, height]))))
 
     def run() -> tf.Tensor:
         left, top = tf.unstack(tf.maximum(low - matting.BASE_MARGIN, 0))

@@ -51,7 +51,7 @@ class Siglip:
             image = photo.rgb((width, height)).resize((side, side), Image.Resampling.BICUBIC)
             pixels = np.asarray(image, np.float32) / 127.5 - 1
             patches = pixels.reshape(grid, patch, grid, -1).swapaxes(1, 2).reshape(grid * grid, -1)
-            return _unit(tower.run(patches, threads)["embedding"][0])
+            return _unit(tower.run({"image": patches[None]}, threads)["embedding"][0])
 
         return embed
 
@@ -70,7 +70,7 @@ class Siglip:
         tower = Interpreters(
             (self._folder / cache.TEXT_TOWER).read_bytes(), threads := default_threads()
         )
-        return _unit(tower.run(np.asarray(rows, np.float32), threads)["embedding"][-1])
+        return _unit(tower.run({"image": np.asarray([rows], np.float32)}, threads)["embedding"][-1])
 
     def logits(self, cosines: np.ndarray) -> np.ndarray:
         """For [photos] cosines, the log-odds that the text is each photo's exact caption."""
