@@ -102,14 +102,14 @@ class Batch:
         self.failed = True
         complain(problem)
 
-    def run(self, model: Model, work: Work) -> Iterator[Row]:
-        """Each photo's row with the fields that `work` adds, unless it returns None."""
+    def run(self, model: Model, work: Work, rated: bool = False) -> Iterator[Row]:
+        """Each photo's row, as from `row_of`, with what `work` adds, unless that returns None."""
         # One thread sees a photo through, so that its outputs find it decoded.
         workers = min(model.threads, _MAX_SAVERS if self._folder else model.workers)
         workers = min(workers, len(self._inputs)) or 1
         predict = functools.partial(model.predict, threads=model.threads // workers)
         tasks = map(self._task, self._inputs, range(len(self._inputs)), strict=True)
-        rows = ordered_map(lambda task: self._finish(task, predict, work), tasks, workers)
+        rows = ordered_map(lambda task: self._finish(task, predict, work, rated), tasks, workers)
         shown = tqdm.tqdm(rows, total=len(self._inputs), unit=" photos", delay=1, disable=None)
         for row in filter(None, shown):
             if "error" in row:
@@ -122,18 +122,17 @@ class Batch:
         return source.path, photo, stem, number
 
     def _finish(
-        self, task: _Task, predict: Callable[[str | bytes], Prediction], work: Work
+        self, task: _Task, predict: Callable[[str | bytes], Prediction], work: Work, rated: bool
     ) -> Row | None:
         path, photo, stem, number = task
         try:
             prediction = predict(photo if isinstance(photo, bytes) else path)
             self.read_any = True
-            job = Job(path, prediction, stem, number, photo)
-            row, added = row_of(path, prediction), work(job)
+            added = work(Job(path, prediction, stem, number, photo))
+            return None if added is None else row_of(path, prediction, rated) | added
         except ImageError as error:
             return {"path": path, "error": error.cause}
         except (OSError, TakenError) as error:
             return {"path": path, "error": f"cannot save: {error}"}
         except MemoryError:
             return {"path": path, "error": "not enough memory"}
-        return None if added is None else row | added

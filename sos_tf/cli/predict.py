@@ -105,7 +105,7 @@ def run(arguments: list[str]) -> int:
         saved_report(page, "Prominent objects") if page else contextlib.nullcontext() as add_card,
         rows.printing(chosen.format, chosen.null, chosen.paths) as show,
     ):
-        for row in batch.run(model, work):
+        for row in batch.run(model, work, rated=chosen.format in ("jsonl", "csv")):
             card = row.pop("card", None)
             show(row)
             if add_card:

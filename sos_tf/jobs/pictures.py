@@ -1,5 +1,6 @@
 """The pictures that can be made of a prediction."""
 
+import logging
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -15,6 +16,7 @@ from sos_tf.saving.encoding import as_file
 from sos_tf.saving.output import Output, write_numbered
 
 _TINT = 120  # Of 255.
+_log = logging.getLogger(__name__)
 
 
 def overlay(prediction: Prediction, size: Size | None = None) -> Image.Image:
@@ -79,4 +81,7 @@ def save(prediction: Prediction, kinds: Iterable[str], stem: Output) -> dict[str
             paths[kind] = next(
                 (stem.labelled(kind, x.suffix).write(x.content) for x in files), None
             )
+    if (paths.get("cutout") or paths.get("crops")) and prediction.photo.is_animated:
+        line = "Saved only the first frame of %r. The commands cutout and crop keep an animation"
+        _log.warning(line, prediction.path or "-")
     return paths

@@ -9,8 +9,9 @@ Row = dict[str, Any]
 CATEGORY = "object"  # What every object is called in formats that need a name.
 
 
-def row_of(path: str, prediction: Prediction) -> Row:
-    """A prediction's JSONL row."""
+def row_of(path: str, prediction: Prediction, rated: bool = True) -> Row:
+    """A prediction's JSONL row. Unless `rated` it has no quality, which costs an outline."""
+    quality = prediction.quality if rated else None
     scores, boxes = prediction.scores, prediction.boxes
     return {
         "path": path,
@@ -20,4 +21,5 @@ def row_of(path: str, prediction: Prediction) -> Row:
         "scores": None if scores is None else [round(score, 6) for score in scores.tolist()],
         "boxes": boxes and [box._asdict() | {"score": round(box.score, 4)} for box in boxes],
         "files": {},
+        "quality": None if quality is None else round(quality, 4),
     }

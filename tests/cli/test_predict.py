@@ -21,7 +21,7 @@ def test_rows_match_the_python_api(cli, glance):
     status, out, _ = cli("predict", PERSON, "--format=jsonl")
     (row,), prediction = rows(out), glance.predict(PERSON)
     assert status == 0
-    assert list(row) == ["path", "width", "height", "count", "scores", "boxes", "files"]
+    assert list(row) == ["path", "width", "height", "count", "scores", "boxes", "files", "quality"]
     np.testing.assert_allclose(row["scores"], prediction.scores, atol=1e-5)
     assert [tuple(box.values())[:4] for box in row["boxes"]] == [b[:4] for b in prediction.boxes]
 
@@ -176,3 +176,12 @@ def test_the_table_lines_up_with_long_paths(cli, tmp_path):
         shutil.copy(COFFEE, tmp_path / f"{name}.jpg")
     lines = cli("predict", tmp_path)[1].splitlines()
     assert (len(lines), len({line.rindex(" ") for line in lines})) == (4, 1)
+
+
+@pytest.mark.parametrize(("kinds", "lines"), [("crops,cutout", 1), ("mask", 0)])
+def test_a_still_of_an_animation_is_not_saved_silently(cli, tmp_path, kinds, lines):
+    first = Image.open(PERSON).resize((160, 160))
+    first.save(tmp_path / "a.gif", save_all=True, append_images=[first.rotate(5)])
+    flags = "--model=glance_mobile", f"--save={kinds}", f"--output_dir={tmp_path}"
+    status, _, error = cli("predict", tmp_path / "a.gif", *flags)
+    assert (status, error.count("only the first frame")) == (0, lines)
