@@ -13,7 +13,7 @@ from sos_tf.core.outputs import MANY
 from sos_tf.core.prompts import DROP, KEEP
 from sos_tf.core.restoring import restored
 from sos_tf.core.selection import SPECK, Selection
-from sos_tf.cutout.composing import Background, Colour, composed
+from sos_tf.cutout.composing import Background, Colour, composed, own_alpha
 from sos_tf.cutout.crops import best_crop
 from sos_tf.cutout.foreground import unmixed
 from sos_tf.cutout.layout import Layout
@@ -60,10 +60,17 @@ class SalientObject:
         return self._prediction.mask & (self._prediction._owners == self._number)
 
     def cutout(
-        self, background: Colour | Source | None = None, trim: float | None = None
+        self,
+        background: Colour | Source | None = None,
+        trim: float | None = None,
+        *,
+        size: Size | None = None,
+        fill: float | None = None,
+        shadow: bool = False,
     ) -> Image.Image:
         """This object alone, as `Prediction.cutout` gives them all."""
-        return self._prediction._cutout(self.alpha, Background(background), trim)
+        behind, layout = Background(background), Layout(trim, size, fill, shadow)
+        return self._prediction._cutout(self.alpha, behind, layout)
 
 
 class Prediction:
@@ -170,7 +177,8 @@ class Prediction:
     @property
     def quality(self) -> float | None:
         """The mask's predicted IoU, if the outline model drew it."""
-        return None if self.selection is None else self.selection.quality
+        selection = self.selection if self._outlined else self._given
+        return None if selection is None else selection.quality
 
     @functools.cached_property
     def _owners(self) -> np.ndarray:
@@ -245,6 +253,11 @@ class Prediction:
             raise NoSubjectError(path=self.path)
         return self.with_selection(selection)
 
+    def with_own_alpha(self) -> Prediction:
+        """This prediction, or if an uncorrected picture is a cut-out already, one of its alpha."""
+        is_corrected = self._given and self._given.prompt
+        return self if is_corrected else self.select(mask=own_alpha(self.photo))
+
     def prepare(self) -> None:
         """Encodes the photo for `select` now, so that the first click is as quick as the others."""
         _ = self._outliner.encoding
@@ -282,28 +295,40 @@ class Prediction:
         return self.with_selection(selection)
 
     def cutout(
-        self, background: Colour | Source | None = None, trim: float | None = None
+        self,
+        background: Colour | Source | None = None,
+        trim: float | None = None,
+        *,
+        size: Size | None = None,
+        fill: float | None = None,
+        shadow: bool = False,
     ) -> Image.Image:
         """The subject on transparency, as RGBA. For a count of 0 it is that of `with_subject`.
+
+        With any argument, a picture that is a cut-out already keeps its alpha.
 
         Args:
             background: A colour, "blur" or a picture. The result is RGB if that is opaque.
             trim: If given, crop to the subject, leaving this share of its longer side around it.
+            size: If given, the subject is scaled and centred on a canvas of this width and height.
+            fill: The share of the canvas's width or height that it spans; by default 0.85.
+            shadow: Whether it casts a soft shadow.
 
         Raises:
             NoSubjectError: There is nothing to cut out.
         """
-        behind, found = Background(background), self.with_subject()
+        behind, layout = Background(background), Layout(trim, size, fill, shadow)
+        found = (self.with_own_alpha() if behind or layout else self).with_subject()
         is_asked_for = found._given and found._given.prompt
         if not is_asked_for and np.count_nonzero(found.mask) < SPECK * self.width * self.height:
             raise NoSubjectError(path=self.path)
-        return found._cutout(np.asarray(found.alpha), behind, trim)
+        return found._cutout(np.asarray(found.alpha), behind, layout)
 
-    def _cutout(self, alpha: np.ndarray, background: Background, trim: float | None) -> Image.Image:
+    def _cutout(self, alpha: np.ndarray, background: Background, layout: Layout) -> Image.Image:
         if not alpha.any():
             raise NoSubjectError(path=self.path)
         image = unmixed(self.photo.pixels(), alpha)
-        return composed([(image, self.photo)], background, Layout(trim))[0]
+        return composed([(image, self.photo)], background, layout)[0]
 
     def crop_box(
         self, aspect: float, margin: float | None = None, pad: bool = False

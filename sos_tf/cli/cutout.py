@@ -2,9 +2,11 @@
 
 import argparse
 import dataclasses
+import math
 import os
 import re
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -62,8 +64,6 @@ def new_parser() -> argparse.ArgumentParser:
 def _parse(arguments: list[str]) -> argparse.Namespace:
     parser = new_parser()
     chosen = parser.parse_intermixed_args(cutout_options.with_trim_margin(arguments))
-    if len(chosen.box) > 1:
-        parser.error("give one --box; --keep adds other things to it")
     is_corrected = chosen.box or chosen.keep or chosen.drop or chosen.mask
     if is_corrected and chosen.source != PIPE and os.path.isdir(chosen.source):  # noqa: PTH112
         parser.error("--box, --keep, --drop and --mask are for one photo, and IN is a folder")
@@ -95,9 +95,22 @@ def _cutter(chosen: argparse.Namespace) -> Cutter:
     from sos_tf.jobs.corrections import Correction, read_alpha
 
     box, mask = next(iter(chosen.box), None), read_alpha(chosen.mask) if chosen.mask else None
-    correction = Correction(box, tuple(chosen.keep), tuple(chosen.drop), mask)
+    keep, drop, others = map(tuple, (chosen.keep, chosen.drop, chosen.box[1:]))
+    correction = Correction(box, keep, drop, mask, others)
     cutter = cutout_options.load_cutter(chosen, chosen.format and f".{chosen.format}", chosen.each)
     return dataclasses.replace(cutter, correction=correction)
+
+
+def _name_doubtful(qualities: Iterable[tuple[str, float | None]]) -> None:
+    """Names the photos whose masks deserve a look, worst first."""
+    from sos_tf.core.selection import DOUBTFUL
+
+    doubtful = sorted((x, path) for path, x in qualities if x is not None and x < DOUBTFUL)
+    for quality, path in doubtful:
+        complain(f"{path}: doubtful cut-out (quality {math.floor(100 * quality) / 100:.2f})")
+    if doubtful:
+        those = "it" if len(doubtful) == 1 else f"those {len(doubtful)}"
+        complain(f"Look at {those}. To correct one, use --box, --keep and --drop, or sos-tf edit.")
 
 
 def _to_folder(chosen: argparse.Namespace, cutter: Cutter) -> int:
@@ -115,19 +128,22 @@ def _to_folder(chosen: argparse.Namespace, cutter: Cutter) -> int:
         first = stem.labelled("cutout" + "1" * chosen.each, cutter.suffix or ".png")
         if not cutter.correction and first.saved_prompts():
             return {"corrected": str(first.path)}
-        files = cutter.files(job.prediction)
+        files, quality = cutter.cut(job.prediction)
         if chosen.each:
-            return {"saved": write_numbered(stem, "cutout", files)}
-        return {"saved": [stem.labelled("cutout", files[0].suffix).write(files[0].content)]}
+            return {"saved": write_numbered(stem, "cutout", files), "quality": quality}
+        path = stem.labelled("cutout", files[0].suffix).write(files[0].content)
+        return {"saved": [path], "quality": quality}
 
-    corrected = []
+    corrected, qualities = [], []
     for row in batch.run(cutter.model, work):
         corrected += [row["corrected"]] if "corrected" in row else []
+        qualities.append((row["path"], row.get("quality")))
         for path in row.get("saved", ()):
             say_path(path, null=False)
     if corrected:
         results = "result" if len(corrected) == 1 else "results"
         complain(f"Kept {len(corrected)} corrected {results}, such as {corrected[0]}")
+    _name_doubtful(qualities)
     return int(batch.failed)
 
 
@@ -152,13 +168,14 @@ def _to_file_or_pipe(chosen: argparse.Namespace, cutter: Cutter) -> int:
     photo = sys.stdin.buffer.read() if chosen.source == PIPE else options.path(chosen.source)
     outputs = [] if chosen.target == PIPE else _named_outputs(chosen, photo, cutter)
     try:
-        contents = [file.content for file in cutter.files(cutter.model.predict(photo))]
+        files, quality = cutter.cut(cutter.model.predict(photo))
     except ImageError as error:
         raise ImageError(error.cause, chosen.source) from error
     if not outputs:
-        sys.stdout.buffer.write(contents[0])
-    for path in write_all(outputs, contents):
+        sys.stdout.buffer.write(files[0].content)
+    for path in write_all(outputs, [file.content for file in files]):
         say_path(path, null=False)
+    _name_doubtful([(chosen.source, quality)])
     return 0
 
 

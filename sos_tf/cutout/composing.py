@@ -52,6 +52,8 @@ def _rgba(levels: Colour) -> Colour:
 class Background:
     """What goes behind a subject: nothing, a colour, "blur", or a picture, which is read once.
 
+    It is false if it is nothing.
+
     Attributes:
         path: The picture's, if it was given as one.
 
@@ -76,6 +78,9 @@ class Background:
                 raise UsageError(
                     f'{name} is not a colour, "blur" or a picture: {error.cause}'
                 ) from error
+
+    def __bool__(self) -> bool:
+        return self._is_blur or self._fill is not None
 
     @property
     def key(self) -> Colour | str | None:
@@ -105,20 +110,22 @@ def composed(
     size = cutouts[0][0].size
     if layout.size:
         check_size(layout.size, MAX_PIXELS // len(cutouts))
-    seen = [] if layout == Layout() else [visible_box(image) for image, _ in cutouts]
+    seen = [visible_box(image) for image, _ in cutouts] if layout else []
     lefts, tops, rights, bottoms = zip(*(list(filter(None, seen)) or [(0, 0, *size)]), strict=True)
     placement = layout.placement((min(lefts), min(tops), max(rights), max(bottoms)), size)
     return [background.behind(image, photo, placement) for image, photo in cutouts]
 
 
-def is_cutout(photo: Photo) -> bool:
-    """Whether a picture's transparency outlines a subject. Bars and round corners frame a photo."""
+def own_alpha(photo: Photo) -> np.ndarray | None:
+    """A picture's transparency, if it outlines a subject. Bars and round corners frame a photo."""
     if (opacity := photo.opacity()) is None or not opacity.any():
-        return False
+        return None
     solid = opacity > opacity.max() // 2
-    width, height = (np.ptp(np.flatnonzero(solid.any(axis=axis))) + 1 for axis in (0, 1))
-    spans = width == photo.size[0] or height == photo.size[1]
-    return not (spans and np.count_nonzero(solid) >= _FRAMED * width * height)
+    rows, columns = (np.flatnonzero(solid.any(axis=axis)) for axis in (1, 0))
+    shape = solid[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
+    spans = shape.shape[0] == solid.shape[0] or shape.shape[1] == solid.shape[1]
+    is_straight = all(x.mean() > 0.5 for x in (shape[0], shape[-1], shape[:, 0], shape[:, -1]))
+    return None if spans and is_straight and shape.mean() >= _FRAMED else opacity
 
 
 def cropped(
@@ -202,5 +209,14 @@ def _viewed(image: Image.Image, photo: Size, placement: Placement) -> Image.Imag
     if shown.size == placement.size:
         return shown
     (left, top), (right, bottom) = ends[0], placement.size - ends[1]
-    margins = [(top, bottom), (left, right), (0, 0)][: 2 + (image.mode != "L")]
-    return Image.fromarray(np.pad(shown, margins, mode="edge"))
+    pixels, margins = np.asarray(shown), [(top, bottom), (left, right)]
+    if image.mode == "L":
+        return Image.fromarray(np.pad(pixels, margins, mode="edge"))
+    padded = Image.fromarray(np.pad(pixels, [*margins, (0, 0)], mode="edge"))
+    within = Image.fromarray(np.pad(np.full(shape[::-1], 255, np.uint8), margins))
+    return Image.composite(padded, _smoothed(padded, 5), _smoothed(within, 20))  # No streaks.
+
+
+def _smoothed(image: Image.Image, side: int) -> Image.Image:
+    small = image.resize(fit_within(image.size, side), Image.Resampling.BILINEAR)
+    return small.resize(image.size, Image.Resampling.BICUBIC)

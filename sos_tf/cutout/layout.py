@@ -46,7 +46,7 @@ class Placement(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class Layout:
-    """How a cut-out is framed. By default it has the photo's own frame.
+    """How a cut-out is framed. By default it has the photo's own frame, and is false.
 
     Attributes:
         trim: If given, crop to the subject, leaving this share of its longer side around it.
@@ -84,6 +84,9 @@ class Layout:
         object.__setattr__(self, "size", (width, height))
         object.__setattr__(self, "fill", float(fill))
 
+    def __bool__(self) -> bool:
+        return self != Layout()
+
     def placement(self, subject: Window, photo: Size) -> Placement:
         """For a subject in this box. All frames of a clip share one, so that they are steady."""
         low, high = np.reshape(subject, (2, 2))
@@ -119,7 +122,8 @@ def _scaled(cutout: Image.Image, size: Size) -> Image.Image:
     alpha, planes = resized(weights), []
     divisor = np.where(alpha > 0.5, alpha, np.inf)
     for band in "RGBA":
-        levels = alpha if band == "A" else resized(weights * cutout.getchannel(band)) / divisor
+        own = np.asarray(cutout.getchannel(band))
+        levels = alpha if band == "A" else resized(weights * own) / divisor
         planes.append(Image.fromarray(np.rint(levels).clip(0, 255).astype(np.uint8)))
     result = Image.merge("RGBA", planes)
     result.info = dict(cutout.info)

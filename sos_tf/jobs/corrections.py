@@ -7,6 +7,10 @@ from typing import Any
 import numpy as np
 
 from sos_tf.core.errors import ImageError, UsageError
+from sos_tf.core.objects import Objects
+from sos_tf.core.outputs import MAX_BOXES
+from sos_tf.core.prompts import Corners, Prompt
+from sos_tf.core.selection import Selection
 from sos_tf.images import Photo, read_map, read_mask
 from sos_tf.prediction import Prediction
 from sos_tf.saving.origin import digest
@@ -19,23 +23,41 @@ _NOISE = 16  # Levels by which lossy compression moves a mask's black and white.
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Correction:
-    """The arguments of `Prediction.select`, in the upright photo's pixels. It is false if empty."""
+    """The arguments of `Prediction.select`, in the upright photo's pixels. It is false if empty.
 
-    box: tuple[float, float, float, float] | None = None
+    Each of `other_boxes` adds the thing in it to that in `box`.
+    """
+
+    box: Corners | None = None
     keep: tuple[Point, ...] = ()
     drop: tuple[Point, ...] = ()
     mask: np.ndarray | None = None
+    other_boxes: tuple[Corners, ...] = ()
 
     def __post_init__(self) -> None:
         if len(self.keep) + len(self.drop) > MAX_CLICKS:
             raise UsageError(f"A correction may have {MAX_CLICKS} clicks at most.")
+        if len(self.boxes) > MAX_BOXES:
+            raise UsageError(f"A correction may have {MAX_BOXES} boxes at most.")
+        if self.boxes and self.mask is not None:
+            raise UsageError("Give either a box or a mask, since each says what the subject is.")
+
+    @property
+    def boxes(self) -> tuple[Corners, ...]:
+        """All of them."""
+        return (self.box, *self.other_boxes) if self.box else self.other_boxes
 
     def __bool__(self) -> bool:
-        return bool(self.box or self.keep or self.drop or self.mask is not None)
+        return bool(self.boxes or self.keep or self.drop or self.mask is not None)
 
     def applied(self, prediction: Prediction) -> Prediction:
         """The corrected prediction, or without any prompt the same one."""
-        return prediction.select(self.box, self.keep, self.drop, self.mask) if self else prediction
+        if self.mask is not None and self.mask.shape[::-1] != prediction.photo.size:
+            sizes = ("{}x{}".format(*x) for x in (self.mask.shape[::-1], prediction.photo.size))
+            raise UsageError("The mask is {}, but the upright photo is {}.".format(*sizes))
+        if picked := [x for box in self.boxes if (x := prediction.select(box).selection)]:
+            prediction = prediction.with_selection(_joined(picked))
+        return prediction.select(None, self.keep, self.drop, self.mask)
 
     def noted_in(self, output: Output, revises: bool = False) -> Output:
         """`output`, marked as corrected so that no batch replaces it.
@@ -44,7 +66,7 @@ class Correction:
         `revises` them, as an editor does that has shown them to the user.
         """
         prompts: dict[str, list[Any]] = {
-            "box": [list(self.box)] if self.box else [],
+            "box": list(map(list, self.boxes)),
             "keep": list(map(list, self.keep)),
             "drop": list(map(list, self.drop)),
             "mask": [] if self.mask is None else [digest(self.mask.tobytes())],
@@ -53,11 +75,23 @@ class Correction:
         return dataclasses.replace(output, note=note, revises=revises)
 
 
+def _joined(picked: list[Selection]) -> Selection:
+    """The things in several boxes, each an object, and as doubtful as the worst."""
+    found = [x for x in picked if len(x.objects)]
+    if len(picked) == 1 or not found:
+        return picked[0]
+    masks = np.stack([x.subject for x in found])
+    scores = np.concatenate([np.asarray(x.objects.scores) for x in found])
+    objects = Objects(np.concatenate([x.objects.boxes for x in found]), scores)
+    quality = float(scores.min()) if len(found) == len(picked) else 0.0
+    return Selection(masks.max(axis=0), objects, masks, quality, Prompt())
+
+
 def saved_correction(output: Output) -> Correction:
-    """The box and clicks of the same photo's result that is there. A mask is not stored."""
+    """The boxes and clicks of the same photo's result that is there. A mask is not stored."""
     prompts = output.saved_prompts()
     box, keep, drop = (tuple(map(tuple, prompts.get(x, ()))) for x in ("box", "keep", "drop"))
-    return Correction(box[0] if box else None, keep, drop)
+    return Correction(box[0] if box else None, keep, drop, other_boxes=box[1:])
 
 
 def read_alpha(source: Path | bytes) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 import dataclasses
 from pathlib import Path
+from typing import NamedTuple
 
 from PIL import Image
 
@@ -16,6 +17,13 @@ from sos_tf.prediction import Prediction
 from sos_tf.saving.encoding import Encoded, animation_suffix, encoded
 from sos_tf.saving.origin import photo_origin
 from sos_tf.saving.output import Output
+
+
+class Cut(NamedTuple):
+    """One photo's files, and their mask's predicted IoU if it has one."""
+
+    files: list[Encoded]
+    quality: float | None = None
 
 
 @dataclasses.dataclass(frozen=True)
@@ -68,6 +76,10 @@ class Cutter:
         return self.correction.noted_in(output, revises)
 
     def files(self, prediction: Prediction) -> list[Encoded]:
+        """Those of `cut`."""
+        return self.cut(prediction).files
+
+    def cut(self, prediction: Prediction) -> Cut:
         """One file, or with `each` one for each object, best first.
 
         Raises:
@@ -75,11 +87,17 @@ class Cutter:
         """
         photo = prediction.photo
         if photo.is_animated:
-            return [self._animation(photo)]
-        prediction = self.correction.applied(prediction)
-        subjects = prediction.with_subject().objects if self.each else None
+            return Cut([self._animation(photo)])
+        prediction = self.correction.applied(self._as_retouched(prediction)).with_subject()
+        subjects = prediction.objects if self.each else None
         cutouts = (each.cutout() for each in subjects) if subjects else [prediction.cutout()]
-        return [self._file([(cutout, photo)], self.suffix or ".png", photo) for cutout in cutouts]
+        files = [self._file([(cutout, photo)], self.suffix or ".png", photo) for cutout in cutouts]
+        return Cut(files, prediction.quality)
+
+    def _as_retouched(self, prediction: Prediction) -> Prediction:
+        """What is a cut-out already keeps its alpha, if there is something else to do to it."""
+        is_styled = self.background or self.layout or self.suffix in (".jpg", ".jpeg")
+        return prediction.with_own_alpha() if is_styled and not self.each else prediction
 
     def _animation(self, photo: Photo) -> Encoded:
         suffix = animation_suffix(photo, self.suffix)
@@ -88,7 +106,8 @@ class Cutter:
         if self.correction:
             raise ImageError("an animation cannot be corrected with a box, clicks or a mask")
         frames, durations = zip(*photo.frames(), strict=True)
-        cutouts = [(_cutout_or_blank(p), p.photo) for p in self.model.predict_many(frames)]
+        found = map(self._as_retouched, self.model.predict_many(frames))
+        cutouts = [(_cutout_or_blank(p), p.photo) for p in found]
         if not any(image.getbbox() for image, _ in cutouts):
             raise NoSubjectError
         return self._file(cutouts, suffix, photo, durations)

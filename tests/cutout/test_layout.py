@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from sos_tf import UsageError
-from sos_tf.cutout.composing import Background, composed, is_cutout
+from sos_tf.cutout.composing import Background, composed, own_alpha
 from sos_tf.cutout.layout import Layout
 from sos_tf.images import Photo
 
@@ -58,6 +58,15 @@ def test_a_blurred_background_covers_a_canvas_that_is_larger_than_the_photo():
     assert np.abs(result[[0, 0, -1, -1], [0, -1, 0, -1]] - GREEN).max() <= 2
 
 
+def test_a_blurred_border_is_not_drawn_out_into_streaks():
+    photo, cutout = Image.new("RGB", (200, 150), "white"), block((80, 30, 120, 110))
+    photo.paste("black", (0, 70, 200, 80))
+    layout = Layout(size=(600, 150), fill=80 / 150)
+    (result,) = composed([(cutout, Photo(photo))], Background("blur"), layout)
+    steps = np.abs(np.diff(np.asarray(result, int)[..., 0], axis=0)).max(axis=0)
+    assert steps[50] < 5 and steps[250] > 20
+
+
 def test_the_frames_of_an_animation_share_one_place():
     frames = [block((x, 30, x + 40, 70)) for x in (20, 60)] + [Image.new("RGBA", (200, 150))]
     layout = Layout(size=(160, 160), fill=1)
@@ -98,4 +107,6 @@ def test_bars_and_round_corners_make_no_cutout():
     framed = [block((0, 30, 200, 110)), rounded, block((0, 0, 200, 150)), Image.new("RGBA", (9, 9))]
     trimmed = block((0, 0, 200, 150))
     trimmed.paste(0, (0, 0, 60, 60))
-    assert [is_cutout(Photo(x)) for x in (*framed, block(), trimmed)] == [False] * 4 + [True] * 2
+    can = block((60, 0, 140, 150)).rotate(1)  # It reaches both ends, and fills its box.
+    are_cutouts = [own_alpha(Photo(x)) is not None for x in (*framed, block(), trimmed, can)]
+    assert are_cutouts == [False] * 4 + [True] * 3
