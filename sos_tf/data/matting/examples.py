@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from sos_tf.data.matting import strands
+from sos_tf.data.matting import clutter, strands
 from sos_tf.data.matting.strands import log_uniform
 from sos_tf.data.matting.windows import (
     Window,
@@ -19,13 +19,13 @@ from sos_tf.data.matting.windows import (
     coarsened,
     photographed,
     recoloured,
-    smooth_noise,
 )
 
 _COATS = (strands.FUR, strands.HAIR, strands.CURLS, strands.WHISKERS, strands.WIRES)
-_COAT_CHANCES = (0.3, 0.22, 0.08, 0.2, 0.08)  # Each is drawn or not on its own.
+_COAT_CHANCES = (0.4, 0.28, 0.1, 0.15, 0.03)  # Each is drawn or not on its own.
 _PHOTO_SIDE = 400  # A zoom of 1 shows a photo at this size.
-_ARTWORK_SHARE = 0.15
+_ARTWORK_SHARE, _PRODUCT_SHARE = 0.15, 0.3
+_BARE_SHARE = 0.35  # Of the other shapes, those with no coat at all.
 
 _Layers = tuple[np.ndarray, np.ndarray]  # Colours in 0..255, and alpha in 0..1.
 
@@ -106,14 +106,22 @@ class Examples:
     def _composite(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, None]:
         level = self.level
         zoom = log_uniform(rng, *level.zoom)
-        is_artwork = self.artwork and rng.random() < _ARTWORK_SHARE
-        front, alpha = self._drawn(zoom, rng) if is_artwork else self._cut_out(zoom, rng)
+        kind = rng.random()
+        if is_product := kind < _PRODUCT_SHARE:
+            front, alpha = clutter.product(self._texture(zoom, rng), rng)
+        elif self.artwork and kind < _PRODUCT_SHARE + _ARTWORK_SHARE:
+            front, alpha = self._drawn(zoom, rng)
+        else:
+            front, alpha = self._cut_out(zoom, rng)
+        is_bare = is_product or rng.random() < _BARE_SHARE
         front, scale = recoloured(front, rng), log_uniform(rng, *level.strand_scale)
         for coat, chance in zip(_COATS, _COAT_CHANCES, strict=True):
-            if rng.random() < chance:
+            if not is_bare and rng.random() < chance:
                 colours, cover = strands.strands(alpha, front, coat, scale, rng)
                 front, alpha = _over((colours, cover), (front, alpha))
         back = self._background(zoom, front, alpha, rng)
+        if is_bare and rng.random() < 0.4:
+            front = clutter.printed(front, alpha, back, rng)
         gamma = rng.choice([1, 2])  # A lens mixes light, and an editor mixes levels.
         planes = np.dstack([front.clip(0, 255) ** gamma * alpha[..., None], alpha])
         planes = blurred(planes, log_uniform(rng, *level.defocus))
@@ -168,12 +176,15 @@ class Examples:
             back = blurred(back, log_uniform(rng, 1, 8))
         elif kind < 0.7:
             back = back + self._detail(rng)
+        own = np.average(front, (0, 1), alpha + 1e-6)
         if rng.random() < 0.2:  # Nearly the subject's colour.
-            own = np.average(front, (0, 1), alpha + 1e-6)
             back = back + np.float32(rng.uniform(0.5, 0.95) * (own - back.mean(axis=(0, 1))))
+        if rng.random() < 0.45:
+            back = clutter.lined(back, own, rng)
         if rng.random() < 0.2:
-            shadow = blurred(alpha, rng.uniform(2, 8)) * (1 + smooth_noise(len(alpha), 60, rng))
-            back = back * (1 - rng.uniform(0.2, 0.8) * shadow.clip(0, 1)[..., None])
+            back = clutter.grained(back, rng)
+        if rng.random() < 0.35:
+            back = clutter.shadowed(back, alpha, rng)
         return back.clip(0, 255)
 
 
