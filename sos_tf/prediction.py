@@ -320,7 +320,10 @@ class Prediction:
         behind, layout = Background(background), Layout(trim, size, fill, shadow)
         found = (self.with_own_alpha() if behind or layout else self).with_subject()
         is_asked_for = found._given and found._given.prompt
-        if not is_asked_for and np.count_nonzero(found.mask) < SPECK * self.width * self.height:
+        if (
+            not is_asked_for
+            and np.count_nonzero(np.asarray(found.mask)) < SPECK * self.width * self.height
+        ):
             raise NoSubjectError(path=self.path)
         return found._cutout(np.asarray(found.alpha), behind, layout)
 

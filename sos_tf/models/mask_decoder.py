@@ -174,10 +174,10 @@ def pretrained(file: Path | None) -> LayerWeights:
         weights[f"prior{number}"] = get(f"prompt_encoder.mask_embed.conv{number + 1}")
     weights["prior2"][0] = weights["prior2"][0].squeeze()
     weights["no_prior"] = [tensors["prompt_encoder.no_mask_embed.weight"][0]]
-    own = [f"mask_decoder.{name}" for name in ("obj_score_token", "iou_token", "mask_tokens")]
-    own.append("prompt_encoder.not_a_point_embed")
+    tokens = [f"mask_decoder.{name}" for name in ("obj_score_token", "iou_token", "mask_tokens")]
+    tokens.append("prompt_encoder.not_a_point_embed")
     weights["tokens"] = [
-        np.concatenate([tensors[f"{name}.weight"] for name in own])[None],
+        np.concatenate([tensors[f"{name}.weight"] for name in tokens])[None],
         tensors["prompt_encoder.point_embed.weight"],
         tensors["prompt_encoder.shared_embedding.positional_embedding"],
     ]

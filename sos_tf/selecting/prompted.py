@@ -57,7 +57,8 @@ def own_mask(mask: np.ndarray, size: Size) -> Selection:
             f"width, not {mask.dtype} {list(mask.shape)}."
         )
     alpha = mask * np.uint8(255) if mask.max() <= 1 else mask.copy()
-    small = np.float32(Image.fromarray(alpha).resize(fit_within(size, SIDE), Image.Resampling.BOX))
+    reduced = Image.fromarray(alpha).resize(fit_within(size, SIDE), Image.Resampling.BOX)
+    small = np.asarray(reduced, np.float32)
     subject = small / max(float(small.max()), 1)
     return Selection(subject, _one_object(subject, 1), prompt=Prompt(), alpha=alpha)
 
@@ -83,7 +84,7 @@ def clicked(outliner: Outliner, before: Selection, click: Click) -> Selection:
 
 
 def _one_object(subject: np.ndarray, score: float) -> Objects:
-    return Objects(extent(np, subject)[None], np.float32([score]))[: int(subject.max() > 0.5)]
+    return Objects(extent(np, subject)[None], np.array([score], "f"))[: int(subject.max() > 0.5)]
 
 
 def _objects(
@@ -106,4 +107,4 @@ def _objects(
     now, then = (np.count_nonzero(regions & x, axis=(1, 2)) for x in (mask, earlier))
     left = (now > _REMNANT * then) | ((now == now.max()) & (now > 0))
     boxes = np.reshape([extent(np, region & mask) for region in regions[left]], (-1, 4))
-    return Objects(boxes, np.float32(scores)[left]), regions[left].astype(np.float32)
+    return Objects(boxes, np.array(scores, "f")[left]), regions[left].astype(np.float32)

@@ -170,7 +170,7 @@ def frame(rng: Rng, photos: Pictures, artwork: Pictures) -> Image.Image:
             bar = [(share * size[0], 0), (share * size[0], size[1])]
             draw.line([*map(tuple, ends)] if is_wheel else bar, 255, max(width // 3, 6))
         shape = ImageChops.darker(shape, solid)
-    shape = shape.rotate(rng.choice([0, 90, 270]), expand=True)
+    shape = shape.rotate(int(rng.choice([0, 90, 270])), expand=True)
     texture = photos().resize((int(log_uniform(rng, 2, 60)),) * 2).resize(shape.size)
     surface = Image.blend(Image.new("RGB", shape.size, colour(rng)), texture, rng.uniform(0.2, 0.9))
     rounded = ImageOps.expand(shape, 20).filter(ImageFilter.GaussianBlur(width / 5))

@@ -62,7 +62,7 @@ def _spoilt(found: np.ndarray, scene: _Arrays, rng: Rng) -> np.ndarray:
         found = special.expit(_logits(blurred(found, rng.uniform(0.5, 2))) + wavy)
     if rng.random() < 0.2:  # An unsure patch, in the subject or beside it.
         patch = _region(scene, ndimage.maximum_filter(found > 0.5, 9), 0.1, rng)
-        found = found + blurred(np.float32(patch), 2) * (rng.uniform(0.3, 0.7) - found)
+        found = found + blurred(patch.astype("f"), 2) * (rng.uniform(0.3, 0.7) - found)
     return found
 
 
@@ -97,7 +97,7 @@ def _mistakes(
     if rng.random() < 0.15:
         return None, Prompt(clicks=_clicks(is_target, KEEP, rng))
     is_model = scene["exact"] and rng.random() < 0.3
-    mask = np.float32(found > 0.5) if is_model else target.copy()
+    mask = (found > 0.5).astype("f") if is_model else target.copy()
     for _ in range(rng.integers(1 - is_model, 3)):
         draw, numbers = rng.random(), np.unique(ids[ids > 0])
         if draw < 0.5 and len(numbers) > 1:  # A whole object too many, or too few.

@@ -54,7 +54,7 @@ class Scenes:
         photo, masks = _framed(makers[kind](rng), rng)
         if kind != 3 and rng.random() < 0.5:
             photo = Image.fromarray(recoloured(np.asarray(photo), rng).astype(np.uint8))
-        planes, found = np.stack(masks), Image.new("L", (PRIOR_SIDE, PRIOR_SIDE))
+        planes, found = np.array(masks), Image.new("L", (PRIOR_SIDE, PRIOR_SIDE))
         if exact:
             levels = self.mappers[int(rng.integers(len(self.mappers)))](photo)
             levels = levels * (255 / max(float(levels.max()), 1e-6))
@@ -123,7 +123,7 @@ class Scenes:
             scene.photo.paste(0, mask=ImageChops.subtract(shadow, scene.masks[0], 1 / depth))
         if on_paper and rng.random() < 0.5:
             return scene
-        return Scene(Image.fromarray(photographed(np.float32(scene.photo), rng)), scene.masks)
+        return Scene(Image.fromarray(photographed(np.asarray(scene.photo, "f"), rng)), scene.masks)
 
     def _room(self, size: tuple[int, ...], rng: Rng) -> Image.Image:
         """The widest strip of a photo that lies beside its subject."""
@@ -165,8 +165,8 @@ def _framed(scene: Scene, rng: Rng) -> Scene:
         least = (0.55 * size - (end - start)).clip(0) / 2  # More would only show a blur.
         margins = np.maximum(rng.uniform(0.05, 0.3, (2, 2)) * (end - start), least)
         low, high = np.maximum(start - margins[0], 0), np.minimum(end + margins[1], size)
-    box = (float(low[0]), float(low[1]), float(high[0]), float(high[1]))
-    parts = [scene.photo.resize(_SQUARE, _BICUBIC, box)]
-    parts += [mask.resize(_SQUARE, _BILINEAR, box) for mask in scene.masks]
+    view = (float(low[0]), float(low[1]), float(high[0]), float(high[1]))
+    parts = [scene.photo.resize(_SQUARE, _BICUBIC, view)]
+    parts += [mask.resize(_SQUARE, _BILINEAR, view) for mask in scene.masks]
     photo, *masks = map(ImageOps.mirror, parts) if rng.random() < 0.5 else parts
     return Scene(photo, masks)
