@@ -10,6 +10,7 @@ setup(
     package_data={
         "": ["*.md", "*.bib", "*.txt", "*.flags", "*.html"],
         "sos_configs": ["experiments/*.flags"],
+        "sos_tf.server": ["page/*"],
         "sos_tf": ["py.typed", "bundled/*", "bundled/*/*"],
     },
 )

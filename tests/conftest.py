@@ -100,13 +100,18 @@ def shapes(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def browser():
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("chromium is not on PATH")
+def playwright():
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
+        yield playwright
+
+
+@pytest.fixture(scope="session")
+def browser(playwright):
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("chromium is not on PATH")
+    return playwright.chromium.launch(executable_path=chromium)
 
 
 @pytest.fixture(scope="session")

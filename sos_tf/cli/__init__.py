@@ -13,6 +13,8 @@ COMMANDS = {
     "predict": "Count and locate the prominent objects in photos",
     "cutout": "Remove, blur or replace the background of photos",
     "crop": "Crop photos to a shape, keeping their objects",
+    "edit": "Correct a folder's cut-outs by clicking, in a browser",
+    "serve": "Serve an HTTP API, and a page to correct cut-outs",
     "bulk": "Predict over file patterns with Apache Beam, on one machine or many",
     "index": "Index a folder for search, or bring its index up to date",
     "search": 'Find photos like "two dogs" in an indexed folder',

@@ -11,7 +11,7 @@ from sos_tf.core.objects import Objects
 from sos_tf.core.outputs import MAX_BOXES
 from sos_tf.core.prompts import Corners, Prompt
 from sos_tf.core.selection import Selection
-from sos_tf.images import Photo, read_map, read_mask
+from sos_tf.images import MAX_PIXELS, Photo, read_map, read_mask
 from sos_tf.prediction import Prediction
 from sos_tf.saving.origin import digest
 from sos_tf.saving.output import CORRECTION, Output
@@ -94,7 +94,7 @@ def saved_correction(output: Output) -> Correction:
     return Correction(box[0] if box else None, keep, drop, other_boxes=box[1:])
 
 
-def read_alpha(source: Path | bytes) -> np.ndarray:
+def read_alpha(source: Path | bytes, max_pixels: int = MAX_PIXELS) -> np.ndarray:
     """uint8 [height, width] from a mask of any kind. Soft grey levels or alpha stay soft.
 
     Raises:
@@ -102,7 +102,7 @@ def read_alpha(source: Path | bytes) -> np.ndarray:
     """
     name = f"The mask {source}" if isinstance(source, Path) else "The mask"
     try:
-        photo = Photo(source)
+        photo = Photo(source, max_pixels)
         marked, levels = read_mask(source), photo.opacity()
         half = 127 if levels is None else levels.max() // 2
         if levels is None:
