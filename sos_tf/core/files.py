@@ -19,6 +19,9 @@ PHOTO_SUFFIXES = frozenset(f".{name}" for name in _READABLE.split())
 _RAW = "3fr arw cr2 cr3 crw dcr dng erf fff gpr iiq kdc mef mos mrw nef nrw orf pef raf raw rw2 rwl"
 _OTHERS = "sr2 srf srw x3f exr hdr j2k jp2 jpf jpx jxl jxr pgm ppm psb psd qoi tga"
 PICTURE_SUFFIXES = PHOTO_SUFFIXES | {f".{name}" for name in f"{_RAW} {_OTHERS}".split()}
+VIDEO_FORMATS = ("mp4", "mov", "webm")  # Those that are written.
+_VIDEOS = "mp4 m4v mov webm mkv avi mts m2ts mpg mpeg wmv flv ogv 3gp"
+VIDEO_SUFFIXES = frozenset(f".{name}" for name in _VIDEOS.split())
 _log = logging.getLogger(__name__)
 _SYSTEM_FOLDERS = ("__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information")
 
@@ -78,7 +81,9 @@ def walk_photos(folder: Path, on_error: Callable[[OSError], None] = _raise) -> I
         _log.warning("%s in %r", unread_line(unread), str(folder))
 
 
-def walk_pictures(folder: Path, on_error: Callable[[OSError], None]) -> Iterator[Path]:
+def walk_pictures(
+    folder: Path, on_error: Callable[[OSError], None], suffixes: frozenset[str] = PICTURE_SUFFIXES
+) -> Iterator[Path]:
     """Photos of readable and unreadable formats alike."""
     try:
         with os.scandir(folder) as listing:
@@ -91,8 +96,8 @@ def walk_pictures(folder: Path, on_error: Callable[[OSError], None]) -> Iterator
             continue
         path = folder / entry.name
         if entry.is_dir(follow_symlinks=False):
-            yield from walk_pictures(path, on_error)
-        elif path.suffix.lower() in PICTURE_SUFFIXES and _is_file_or_broken_link(entry):
+            yield from walk_pictures(path, on_error, suffixes)
+        elif path.suffix.lower() in suffixes and _is_file_or_broken_link(entry):
             yield path
 
 

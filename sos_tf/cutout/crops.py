@@ -53,7 +53,7 @@ def best_crop(
         height = min(height, _fitting_height(spans, aspect, margin))
     lengths = [max(1, round(x)) for x in (height * aspect, height)]
     ids = (subject >= 0.5) * (1 if owners is None else owners + 1)
-    heads = _heads([ids == n for n in np.unique(ids[ids > 0])], size, lengths[1])
+    heads = heads_of([ids == n for n in np.unique(ids[ids > 0])], size, lengths[1])
     left, top = (
         _place(weights.sum(axis), spans[axis], heads, axis, size[axis], lengths[axis])
         for axis in (0, 1)
@@ -76,7 +76,7 @@ def _fitting_height(spans: np.ndarray, aspect: float, margin: float) -> float:
     return float((1 + 2 * margin) * max(height, width / aspect))
 
 
-def _heads(masks: list[np.ndarray], size: Size, window_height: int) -> list[_Head]:
+def heads_of(masks: list[np.ndarray], size: Size, window_height: int) -> list[_Head]:
     """The higher and larger an object, the more its head counts: a rider's, over the horse's."""
     heads = [_head(mask, size, window_height) for mask in masks if not _is_ball(mask, size)]
     weights = [extent * _LOWER ** (spans[1, 0] / size[1]) for spans, extent in heads]
