@@ -53,12 +53,14 @@ class _Ending(NamedTuple):
 _IEND, _EOI = _png_chunk(b"IEND", b""), b"\xff\xd9"
 _JPEG = _Ending(_EOI, lambda mark: b"\xff\xfe" + struct.pack(">H", len(mark) + 2) + mark + _EOI)
 _HTML = _Ending(b"", lambda mark: b"<!-- " + mark + b" -->\n")
+_FREE_BOX = _Ending(b"", lambda mark: struct.pack(">I", len(mark) + 8) + b"free" + mark)
 _ENDINGS = {
     ".png": _Ending(_IEND, lambda mark: _png_chunk(b"soTF", mark) + _IEND),  # A private chunk.
     ".jpg": _JPEG,
     ".jpeg": _JPEG,
     ".webp": _Ending(b"", _riff_chunk, is_riff=True),
-    ".avif": _Ending(b"", lambda mark: struct.pack(">I", len(mark) + 8) + b"free" + mark),
+    **dict.fromkeys((".avif", ".mp4", ".mov"), _FREE_BOX),
+    ".webm": _Ending(b"", lambda mark: b"\xec\1" + len(mark).to_bytes(7) + mark),  # EBML's Void.
     ".gif": _Ending(b";", lambda mark: _gif_comment(mark) + b";"),
     ".html": _HTML,
     ".htm": _HTML,
