@@ -2,20 +2,27 @@
 
 import functools
 import itertools
+import operator
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, SupportsIndex
+from typing import TYPE_CHECKING, Any, SupportsIndex
 
 import numpy as np
 from PIL import Image
 
 from sos_tf.core.errors import ImageError, UsageError
+from sos_tf.core.outputs import MAX_SIDE
 from sos_tf.core.parallel import MAX_WORKERS, ordered_map
 from sos_tf.images import MAX_PIXELS, Photo, Source
+from sos_tf.images.clips import ClipSource
 from sos_tf.prediction import Prediction
 from sos_tf.runtimes.base import Arrays, Runtime, default_threads
 from sos_tf.selecting.salient import proposals_from_map
 
+if TYPE_CHECKING:
+    from sos_tf.video import Tracker
+
+LOOK_AHEAD = 2.0  # Seconds.
 _Taken = tuple[str | None, Callable[[], Photo] | Exception]  # A path, and what gives the photo.
 _MEANINGS = {"scores": "count", "saliency": "map", "proposals": "boxes", "embedding": "embedding"}
 
@@ -73,6 +80,50 @@ class Model:
         settled = isinstance(sources, list | tuple | np.ndarray)
         return self._stream(map(self._later if settled else self._now, sources))
 
+    def predict_video(
+        self,
+        clip: ClipSource | Iterable[Source],
+        *,
+        box: Sequence[float] | None = None,
+        keep: Iterable[Sequence[float]] = (),
+        drop: Iterable[Sequence[float]] = (),
+        mask: np.ndarray | None = None,
+        rate: float = 30,
+        look_ahead: float = LOOK_AHEAD,
+    ) -> Iterator[Prediction]:
+        """A prediction for each frame: lazily, in constant memory, and steady in time.
+
+        Its count, objects and masks are those of the shot's subject. Its `scores`, `saliency` and
+        `embedding` are the frame's own.
+
+        Args:
+            clip: The path or bytes of a video or an animation, or frames as `predict` takes them.
+            box: With `keep`, `drop` and `mask`, picks the subject in the first frame, as in
+                `Prediction.select`. The outline model then follows it.
+            keep: See `box`.
+            drop: See `box`.
+            mask: See `box`.
+            rate: The frames a second, for frames that do not come from a file.
+            look_ahead: The seconds that are read beyond a frame to choose its subject. Use 0 for
+                a live camera.
+
+        Raises:
+            ImageError: The clip cannot be read, or is damaged at the time that it names.
+        """
+        keep, drop = list(keep), list(drop)
+        pick = operator.methodcaller("select", box, keep, drop, mask)
+        is_picked = box is not None or keep or drop or mask is not None
+        return self.tracker(look_ahead).of_source(clip, rate, pick if is_picked else None)
+
+    def tracker(self, look_ahead: float = LOOK_AHEAD) -> Tracker:
+        """What `predict_video` and the commands run clips with."""
+        from sos_tf.video import Tracker  # It imports SciPy, which is slow.
+
+        self.require("saliency")
+        side = max(max(x.info.input_size or [MAX_SIDE]) for x in self._runtimes)
+        limits = self.threads, self.workers, self._max_pixels
+        return Tracker(self._outputs, self._prediction, side, *limits, look_ahead)
+
     def _later(self, source: Source) -> _Taken:
         """Leaves the reading to whichever thread predicts, unless the source has a position."""
         if isinstance(source, Image.Image):  # The same one may come twice, or share a file.
@@ -97,20 +148,26 @@ class Model:
 
     def _predict(self, taken: _Taken, threads: int) -> Prediction:
         path, read = taken
-        outputs: Arrays = {}
         try:
             if isinstance(read, Exception):
                 raise read
             photo = read()
-            for runtime in self._runtimes:
-                pixels = np.asarray(photo.rgb(runtime.info.network_size(photo.size)))
-                outputs = runtime(pixels, threads) | outputs
+            return self._prediction(photo, self._outputs(photo, threads), path)
         except ImageError as error:
             return Prediction(path, ImageError(error.cause, path))
         except MemoryError:
             return Prediction(path, ImageError("not enough memory", path))
+
+    def _outputs(self, photo: Photo, threads: int) -> Arrays:
+        outputs: Arrays = {}
+        for runtime in self._runtimes:
+            pixels = np.asarray(photo.rgb(runtime.info.network_size(photo.size)))
+            outputs = runtime(pixels, threads) | outputs
         if self._boxes_from_map:
             outputs["proposals"] = proposals_from_map(outputs["saliency"])
+        return outputs
+
+    def _prediction(self, photo: Photo, outputs: Arrays, path: str | None = None) -> Prediction:
         return Prediction(path, (photo, outputs), self.threads, self._outlined)
 
 

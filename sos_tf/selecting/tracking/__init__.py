@@ -1,0 +1,1 @@
+"""Selections that stay steady through a clip."""
