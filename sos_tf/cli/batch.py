@@ -11,8 +11,9 @@ import tqdm
 
 from sos_tf.cli.terminal import complain
 from sos_tf.core.errors import ImageError, TakenError
-from sos_tf.core.files import walk_photos
+from sos_tf.core.files import VIDEO_SUFFIXES, walk_photos, walk_pictures
 from sos_tf.core.parallel import ordered_map
+from sos_tf.images.clips import is_video, open_clip
 from sos_tf.jobs.rows import Row, row_of
 from sos_tf.model import Model
 from sos_tf.prediction import Prediction
@@ -49,6 +50,14 @@ class _Input(NamedTuple):
         return Path("stdin" if self.path == STDIN else Path(self.path).name)
 
 
+def first_prediction(model: Model, source: Path | str | bytes) -> Prediction:
+    """That of a photo, or of a video's first frame."""
+    if not is_video(source):
+        return model.predict(source)
+    frame = next(open_clip(source, model.tracker().max_pixels).frames())
+    return model.predict(frame.photo.pixels())
+
+
 class Batch:
     """The photos under some paths.
 
@@ -60,6 +69,8 @@ class Batch:
         recipe: The digest of the command and its options, from `options.recipe`.
         overwrite: Whether they may replace any file but an input.
         also_read: Files that the job reads beside its photos, which count as inputs.
+        videos: Whether a folder's videos are taken, by a command that takes any. A video's
+            prediction is that of its first frame.
     """
 
     def __init__(
@@ -69,7 +80,9 @@ class Batch:
         recipe: str,
         overwrite: bool,
         also_read: Iterable[str] = (),
+        videos: bool | None = None,
     ) -> None:
+        self._videos = videos
         self.failed = self.read_any = False
         self._inputs = list(self._walk(paths))
         self._folder = None
@@ -94,6 +107,14 @@ class Batch:
                 yield _Input(text, None)
                 continue
             photos = list(walk_photos(Path(text), on_error=self._fail))
+            videos = list(walk_pictures(Path(text), lambda _: None, VIDEO_SUFFIXES))
+            if self._videos:
+                photos += videos
+            elif videos:
+                hint = "" if self._videos is None else "; --videos takes them"
+                complain(
+                    f"Passed over {len(videos)} video{'s' * (len(videos) > 1)} in {text}{hint}"
+                )
             if not photos:
                 self._fail(f"{text}: no photos in this folder")
             yield from (_Input(str(photo), text) for photo in photos)
@@ -107,9 +128,16 @@ class Batch:
         # One thread sees a photo through, so that its outputs find it decoded.
         workers = min(model.threads, _MAX_SAVERS if self._folder else model.workers)
         workers = min(workers, len(self._inputs)) or 1
+        # A video takes every core. On this thread, Ctrl-C stops it at once.
+        has_videos = self._videos is not None and any(
+            x == STDIN or is_video(x) for x in self.photos
+        )
+        workers = 1 if has_videos else workers
         predict = functools.partial(model.predict, threads=model.threads // workers)
+        predict_first = functools.partial(first_prediction, model) if has_videos else predict
         tasks = map(self._task, self._inputs, range(len(self._inputs)), strict=True)
-        rows = ordered_map(lambda task: self._finish(task, predict, work, rated), tasks, workers)
+        finish = functools.partial(self._finish, predict=predict_first, work=work, rated=rated)
+        rows = map(finish, tasks) if has_videos else ordered_map(finish, tasks, workers)
         shown = tqdm.tqdm(rows, total=len(self._inputs), unit=" photos", delay=1, disable=None)
         for row in filter(None, shown):
             if "error" in row:

@@ -1,6 +1,7 @@
 """sos-tf crop"""
 
 import argparse
+import functools
 import math
 import os
 import re
@@ -8,7 +9,7 @@ import sys
 from typing import Any, NamedTuple
 
 from sos_tf.cli import options
-from sos_tf.cli.options import PICTURE_FORMATS, PIPE
+from sos_tf.cli.options import FORMATS, PICTURE_FORMATS, PIPE
 from sos_tf.core.errors import UsageError
 
 _PRINTED = ("paths", "jsonl")
@@ -51,21 +52,21 @@ def _colour(text: str) -> tuple[int, ...]:
     return colour
 
 
-def _formats(text: str) -> list[str]:
-    if not set(names := options.names(text.lower())) <= {*PICTURE_FORMATS, *_PRINTED}:
-        known = ", ".join(PICTURE_FORMATS + _PRINTED)
+def _formats(formats: tuple[str, ...], text: str) -> list[str]:
+    if not set(names := options.names(text.lower())) <= {*formats, *_PRINTED}:
+        known = ", ".join(formats + _PRINTED)
         raise argparse.ArgumentTypeError(f"{text!r} is not a list of {known}")
     return names
 
 
-def new_parser() -> argparse.ArgumentParser:
+def new_parser(formats: tuple[str, ...] = PICTURE_FORMATS) -> argparse.ArgumentParser:
     """The command's options, which the server takes too."""
     parser = options.parser_for("crop")
     add, shape = (
         parser.add_argument,
         parser.add_mutually_exclusive_group(required=True).add_argument,
     )
-    add("paths", nargs="+", metavar="PATH", help="photos, folders, or - for standard input")
+    add("paths", nargs="+", metavar="PATH", help="photos, videos, folders, or - for standard input")
     shape("--aspect", type=_aspects, action="extend", help="width to height, as in 1:1 or 1:1,16:9")
     shape("--size", type=_sizes, action="extend", help="crop and resize, as in 200x200,800x450")
     add(
@@ -79,10 +80,10 @@ def new_parser() -> argparse.ArgumentParser:
     target("--output", metavar="FILE", help="for one crop of one photo: a file, or - for a pipe")
     add(
         "--format",
-        type=_formats,
+        type=functools.partial(_formats, formats),
         action="extend",
         default=[],
-        help="of the crops (png, webp, avif, jpg, gif), of what is printed (paths, jsonl), or both",
+        help=f"of the crops ({', '.join(formats)}), of what is printed (paths, jsonl), or both",
     )
     options.add_overwrite(parser)
     options.add_model_options(parser)
@@ -90,7 +91,7 @@ def new_parser() -> argparse.ArgumentParser:
 
 
 def _parse(arguments: list[str]) -> argparse.Namespace:
-    parser = new_parser()
+    options.add_videos(parser := new_parser(FORMATS))
     chosen = parser.parse_intermixed_args(arguments)
     pictures, printed = set(chosen.format) - set(_PRINTED), set(chosen.format) & set(_PRINTED)
     if len(pictures) > 1 or len(printed) > 1:
@@ -104,7 +105,7 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
             parser.error("a file or a pipe takes one crop of one photo; name an --output_dir")
         if chosen.output == PIPE and printed:
             parser.error(f"the crop goes to standard output, so {chosen.printed} cannot")
-        chosen.picture = options.picture_format(chosen.output, chosen.picture)
+        chosen.picture = options.picture_format(chosen.output, chosen.picture, FORMATS)
     return chosen
 
 
@@ -113,9 +114,10 @@ def run(arguments: list[str]) -> int:
     chosen = _parse(arguments)
     from sos_tf.cli import rows
     from sos_tf.cli.batch import Batch, Job
+    from sos_tf.cli.clips import ClipCropper, clip_of, still_suffix
     from sos_tf.core.files import expanded, file_id
     from sos_tf.images import MAX_PIXELS
-    from sos_tf.jobs.crops import Cropper
+    from sos_tf.jobs.crops import Cropper, corners
     from sos_tf.saving.origin import photo_origin
     from sos_tf.saving.output import Output
 
@@ -127,27 +129,36 @@ def run(arguments: list[str]) -> int:
     choices = bool(chosen.size), chosen.margin, chosen.pad  # A file's shape is in its kind.
     recipe = options.recipe("crop", options.model_names(chosen), *choices)
     folder = None if chosen.output_dir is None else expanded(chosen.output_dir)
-    batch = Batch(chosen.paths, folder, recipe, chosen.overwrite)
+    batch = Batch(chosen.paths, folder, recipe, chosen.overwrite, videos=chosen.videos)
 
-    def saved(job: Job, label: str, kind: str, suffix: str, content: bytes) -> str:
+    def output(job: Job, label: str, suffix: str) -> Output | None:
+        kind = f"crop{shapes[label].name}"
         if job.stem:
-            return job.stem.labelled(label, suffix, kind).write(content)
+            return job.stem.labelled(label, suffix, kind)
         if chosen.output == PIPE:
-            sys.stdout.buffer.write(content)
-            return PIPE
+            return None
         origin, inputs = photo_origin(job.source, recipe), {file_id(job.path)} - {None}
-        return Output(expanded(chosen.output), origin, chosen.overwrite, kind, inputs).write(
-            content
-        )
+        return Output(expanded(chosen.output), origin, chosen.overwrite, kind, inputs)
+
+    def saved(job: Job, label: str, suffix: str, content: bytes) -> str:
+        if file := output(job, label, suffix):
+            return file.write(content)
+        sys.stdout.buffer.write(content)
+        return PIPE
 
     def work(job: Job) -> dict[str, Any]:
-        cropper = Cropper(model, job.prediction, chosen.margin, chosen.pad, limit)
         windows, files = {}, {}
+        if clip := clip_of(job.source, job.prediction, chosen):
+            camera = ClipCropper(chosen, model, clip, job.path, job.path not in chosen.paths)
+            for label, shape in shapes.items():
+                path, files[label] = camera.saved(*shape[1:], output(job, label, camera.suffix))
+                windows[label] = corners(path) if chosen.printed == "jsonl" else []
+            return {**windows, "files": files}
+        suffix = still_suffix(chosen.picture and f".{chosen.picture}", chosen.output is None)
+        cropper = Cropper(model, job.prediction, chosen.margin, chosen.pad, limit)
         for label, shape in shapes.items():
-            window = cropper.window(shape.aspect)
-            windows[label] = dict(zip(("xmin", "ymin", "xmax", "ymax"), window, strict=True))
-            picture = cropper.picture(window, shape.size, chosen.picture and f".{chosen.picture}")
-            files[label] = saved(job, label, f"crop{shape.name}", *picture)
+            windows[label] = corners(window := cropper.window(shape.aspect))
+            files[label] = saved(job, label, *cropper.picture(window, shape.size, suffix))
         return {**windows, "files": files}
 
     show = rows.printer(chosen.printed)

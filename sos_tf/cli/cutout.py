@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from sos_tf.cli import cutout_options, options
-from sos_tf.cli.options import PICTURE_FORMATS, PIPE
+from sos_tf.cli.options import FORMATS, PICTURE_FORMATS, PIPE
 from sos_tf.cli.terminal import complain
 from sos_tf.core.errors import ImageError, UsageError
 
@@ -38,17 +38,17 @@ def _box(text: str) -> tuple[int, ...]:
     return _pixels(text, _BOX)
 
 
-def new_parser() -> argparse.ArgumentParser:
+def new_parser(formats: tuple[str, ...] = PICTURE_FORMATS) -> argparse.ArgumentParser:
     """The command's options, which the server takes too."""
     parser = options.parser_for("cutout")
     add = parser.add_argument
-    add("source", metavar="IN", help="a photo, a folder, or - for standard input")
-    add("target", metavar="OUT", help=f"a file (.{', .'.join(PICTURE_FORMATS)}), a folder, or -")
+    add("source", metavar="IN", help="a photo, a video, a folder, or - for standard input")
+    add("target", metavar="OUT", help=f"a file (.{', .'.join(formats)}), a folder, or -")
     add("--each", action="store_true", help="write one cut-out for each object")
     add(
         "--format",
         type=str.lower,
-        choices=PICTURE_FORMATS,
+        choices=formats,
         help="for a folder or a pipe (default: png)",
     )
     options.add_overwrite(parser)
@@ -62,7 +62,7 @@ def new_parser() -> argparse.ArgumentParser:
 
 
 def _parse(arguments: list[str]) -> argparse.Namespace:
-    parser = new_parser()
+    options.add_videos(parser := new_parser(FORMATS))
     chosen = parser.parse_intermixed_args(cutout_options.with_trim_margin(arguments))
     is_corrected = chosen.box or chosen.keep or chosen.drop or chosen.mask
     if is_corrected and chosen.source != PIPE and os.path.isdir(chosen.source):  # noqa: PTH112
@@ -74,7 +74,7 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
 
 def _is_for_folder(chosen: argparse.Namespace) -> bool:
     """Whether OUT is a folder. If it is a file, its suffix sets the format."""
-    from sos_tf.core.files import PICTURE_SUFFIXES, expanded
+    from sos_tf.core.files import PICTURE_SUFFIXES, VIDEO_SUFFIXES, expanded
 
     from_folder = chosen.source != PIPE and os.path.isdir(chosen.source)  # noqa: PTH112
     target, is_pipe = expanded(chosen.target), chosen.target == PIPE
@@ -82,12 +82,12 @@ def _is_for_folder(chosen: argparse.Namespace) -> bool:
         return True
     suffix = target.suffix.lower()
     if from_folder:
-        if is_pipe or suffix in PICTURE_SUFFIXES:
+        if is_pipe or suffix in PICTURE_SUFFIXES | VIDEO_SUFFIXES:
             raise UsageError(f"{chosen.source} is a folder, so OUT must be one too.")
         return True
     if not is_pipe and not suffix:
         raise UsageError(f"{target} must end in .png or the like, or in / for a folder.")
-    chosen.format = options.picture_format(chosen.target, chosen.format)
+    chosen.format = options.picture_format(chosen.target, chosen.format, FORMATS)
     return False
 
 
@@ -115,20 +115,28 @@ def _name_doubtful(qualities: Iterable[tuple[str, float | None]]) -> None:
 
 def _to_folder(chosen: argparse.Namespace, cutter: Cutter) -> int:
     from sos_tf.cli.batch import Batch, Job
+    from sos_tf.cli.clips import ClipCutter, clip_of, still_suffix
     from sos_tf.cli.rows import say_path
     from sos_tf.saving.output import write_numbered
 
     folder, recipe = options.path(chosen.target), cutout_options.recipe(chosen, cutter)
     also_read = map(str, filter(None, [cutter.background.path, chosen.mask]))
-    batch = Batch([chosen.source], folder, recipe, chosen.overwrite, also_read)
+    batch = Batch([chosen.source], folder, recipe, chosen.overwrite, also_read, chosen.videos)
+    clip_cutter = ClipCutter(chosen, cutter)
 
     def work(job: Job) -> dict[str, Any]:
         assert job.stem is not None
         stem = cutter.correction.noted_in(job.stem)
-        first = stem.labelled("cutout" + "1" * chosen.each, cutter.suffix or ".png")
+        clip, is_walked = clip_of(job.source, job.prediction, chosen), job.path != chosen.source
+        suffix = (
+            clip_cutter.suffix(clip, is_walked) if clip else still_suffix(cutter.suffix, is_walked)
+        )
+        first = stem.labelled("cutout" + "1" * chosen.each, suffix or ".png")
         if not cutter.correction and first.saved_prompts():
             return {"corrected": str(first.path)}
-        files, quality = cutter.cut(job.prediction)
+        if clip and suffix:
+            return {"saved": [clip_cutter.saved(clip, suffix, first)]}
+        files, quality = dataclasses.replace(cutter, suffix=suffix).cut(job.prediction)
         if chosen.each:
             return {"saved": write_numbered(stem, "cutout", files), "quality": quality}
         path = stem.labelled("cutout", files[0].suffix).write(files[0].content)
@@ -162,13 +170,22 @@ def _named_outputs(chosen: argparse.Namespace, photo: Path | bytes, cutter: Cutt
 
 
 def _to_file_or_pipe(chosen: argparse.Namespace, cutter: Cutter) -> int:
+    from sos_tf.cli.batch import first_prediction
+    from sos_tf.cli.clips import ClipCutter, clip_of, still_suffix
     from sos_tf.cli.rows import say_path
     from sos_tf.saving.output import write_all
 
     photo = sys.stdin.buffer.read() if chosen.source == PIPE else options.path(chosen.source)
     outputs = [] if chosen.target == PIPE else _named_outputs(chosen, photo, cutter)
     try:
-        files, quality = cutter.cut(cutter.model.predict(photo))
+        prediction, clip_cutter = first_prediction(cutter.model, photo), ClipCutter(chosen, cutter)
+        if clip := clip_of(photo, prediction, chosen):
+            path = clip_cutter.saved(clip, clip_cutter.suffix(clip), next(iter(outputs), None))
+            if outputs:
+                say_path(path, null=False)
+            return 0
+        still_suffix(cutter.suffix, is_walked=False)
+        files, quality = cutter.cut(prediction)
     except ImageError as error:
         raise ImageError(error.cause, chosen.source) from error
     if not outputs:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import sos_tf
 from sos_tf.cli import COMMANDS
 from sos_tf.core.errors import UsageError
-from sos_tf.core.files import expanded, real
+from sos_tf.core.files import VIDEO_FORMATS, expanded, real
 from sos_tf.core.locations import DEFAULT_MODEL, bundled_models
 
 if TYPE_CHECKING:
@@ -21,6 +21,7 @@ _MAX_NUMBER = 10**12  # Beyond any real need, and within what native code takes.
 SHARE = re.compile(r"(\d{1,9}\.?\d*|\.\d+) ?(%?)")
 PIPE = "-"
 PICTURE_FORMATS = ("png", "webp", "avif", "jpg", "jpeg", "gif")
+FORMATS = PICTURE_FORMATS + VIDEO_FORMATS
 OVERWRITE_HELP = "replace any file in the way, not only this same call's earlier result"
 
 
@@ -81,14 +82,16 @@ def html_file(text: str) -> Path:
     return path(text)
 
 
-def picture_format(target: str, asked: str | None) -> str | None:
+def picture_format(
+    target: str, asked: str | None, formats: Sequence[str] = PICTURE_FORMATS
+) -> str | None:
     """The format of one picture: a file's own, or for a pipe the one that --format asks for."""
     if target == PIPE:
         if sys.stdout.isatty():
             raise UsageError("Standard output is a terminal. Redirect it, or name a file.")
         return asked
-    if (own := expanded(target).suffix.lower()[1:]) not in PICTURE_FORMATS:
-        raise UsageError(f"{target} must end in .{', .'.join(PICTURE_FORMATS)}.")
+    if (own := expanded(target).suffix.lower()[1:]) not in formats:
+        raise UsageError(f"{target} must end in .{', .'.join(formats)}.")
     if asked and asked.replace("jpeg", "jpg") != own.replace("jpeg", "jpg"):
         raise UsageError(f"--format={asked} contradicts {target}.")
     return own
@@ -97,6 +100,11 @@ def picture_format(target: str, asked: str | None) -> str | None:
 def add_overwrite(parser: argparse.ArgumentParser) -> None:
     """--overwrite, for `sos_tf.saving.output.claim`."""
     parser.add_argument("--overwrite", action="store_true", help=OVERWRITE_HELP)
+
+
+def add_videos(parser: argparse.ArgumentParser) -> None:
+    """--videos, for `Batch`."""
+    parser.add_argument("--videos", action="store_true", help="take a folder's videos too")
 
 
 def add_pixel_limit(parser: argparse.ArgumentParser, default: int | None = None) -> None:

@@ -8,7 +8,6 @@ import math
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import ndimage, optimize, sparse
 
 _TICK = 0.125  # Seconds between the program's places.
 _CHUNK, _AHEAD = 240, 48  # Ticks that one program decides, and that it looks beyond those.
@@ -30,6 +29,8 @@ def steady_path(
         ranges: [times, 4]: the ends of the places that keep the subject, and that centre it.
         wanted: Times within the span of `times`.
     """
+    from scipy import ndimage  # Slow to import.
+
     ticks = times[0] + _TICK * np.arange(max(math.ceil(np.ptp(times) / _TICK) + 1, 3))
     limits = np.stack([np.interp(ticks, times, column) for column in ranges.T])
     places = np.zeros(0)
@@ -51,6 +52,8 @@ def steady_path(
 
 def _solved(limits: np.ndarray, settled: np.ndarray, end: float, moving: ArrayLike) -> np.ndarray:
     """Each term is a cost for how far some function of the places is below or above a range."""
+    from scipy import optimize, sparse  # Slow to import.
+
     number = limits.shape[1]
     place = sparse.eye_array(number, format="csr")
     speed = place[1:] - place[:-1]

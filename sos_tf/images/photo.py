@@ -1,6 +1,7 @@
 """A photo as a viewer shows it."""
 
 import io
+from collections.abc import Iterator
 
 import numpy as np
 from PIL import Image
@@ -135,11 +136,11 @@ class Photo:
             animation = self._stored.animation()
             return self._stored.plays(animation) if animation else 1
 
-    def frames(self) -> list[tuple[Image.Image, int]]:
+    def frames(self) -> Iterator[tuple[Image.Image, int]]:
         """An animation's frames, each with its milliseconds. Together they obey `max_pixels`."""
         with as_image_error():
             animation = self._stored.animation()
-            return list(self._stored.frames(animation)) if animation else []
+            yield from self._stored.frames(animation) if animation else ()
 
 
 def encode(image: Image.Image, format: str, **options: object) -> bytes:

@@ -1,22 +1,30 @@
 """The files that `sos-tf cutout` makes of a photo or an animation."""
 
 import dataclasses
+import functools
+from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from PIL import Image
 
-from sos_tf.core.errors import ImageError, NoSubjectError
+from sos_tf.core.errors import ImageError
 from sos_tf.core.files import file_id
 from sos_tf.cutout.composing import Background, composed
 from sos_tf.cutout.layout import Layout
 from sos_tf.images import Photo, Size
+from sos_tf.images.clips import Animation, Clip, Picture
+from sos_tf.jobs import clips
+from sos_tf.jobs.clips import as_animation, insisting
 from sos_tf.jobs.corrections import Correction
 from sos_tf.model import Model
 from sos_tf.prediction import Prediction
-from sos_tf.saving.encoding import Encoded, animation_suffix, encoded
+from sos_tf.saving.encoding import Encoded, encoded
 from sos_tf.saving.origin import photo_origin
 from sos_tf.saving.output import Output
+
+if TYPE_CHECKING:
+    from sos_tf.video import Tracker
 
 
 class Cut(NamedTuple):
@@ -87,47 +95,29 @@ class Cutter:
         """
         photo = prediction.photo
         if photo.is_animated:
-            return Cut([self._animation(photo)])
+            return Cut([insisting(functools.partial(self._animation, photo), self.model.tracker())])
         prediction = self.correction.applied(self._as_retouched(prediction)).with_subject()
         subjects = prediction.objects if self.each else None
         cutouts = (each.cutout() for each in subjects) if subjects else [prediction.cutout()]
-        files = [self._file([(cutout, photo)], self.suffix or ".png", photo) for cutout in cutouts]
+        files = [self._file(cutout, photo) for cutout in cutouts]
         return Cut(files, prediction.quality)
 
     def _as_retouched(self, prediction: Prediction) -> Prediction:
         """What is a cut-out already keeps its alpha, if there is something else to do to it."""
-        is_styled = self.background or self.layout or self.suffix in (".jpg", ".jpeg")
+        is_styled = self.background or self.layout or self.suffix in (".jpg", ".jpeg", ".mp4")
         return prediction.with_own_alpha() if is_styled and not self.each else prediction
 
-    def _animation(self, photo: Photo) -> Encoded:
-        suffix = animation_suffix(photo, self.suffix)
+    def pictures(self, clip: Clip, tracker: Tracker) -> Iterator[Picture]:
+        """The frames of a clip's cut-out, lazily. The correction is for its first frame."""
         if self.each:
-            raise ImageError("objects are not followed through an animation; leave out --each")
-        if self.correction:
-            raise ImageError("an animation cannot be corrected with a box, clicks or a mask")
-        frames, durations = zip(*photo.frames(), strict=True)
-        found = map(self._as_retouched, self.model.predict_many(frames))
-        cutouts = [(_cutout_or_blank(p), p.photo) for p in found]
-        if not any(image.getbbox() for image, _ in cutouts):
-            raise NoSubjectError
-        return self._file(cutouts, suffix, photo, durations)
+            raise ImageError("a clip gives one cut-out; in place of --each, pick one with --box")
+        pick = self.correction.applied if self.correction else None
+        return clips.cutouts(tracker, clip, self.background, self.layout, pick, self._as_retouched)
 
-    def _file(
-        self,
-        cutouts: list[tuple[Image.Image, Photo]],
-        suffix: str,
-        photo: Photo,
-        durations: tuple[int, ...] = (),
-    ) -> Encoded:
-        frames = composed(cutouts, self.background, self.layout)
-        return encoded(frames, suffix, photo, durations, self.keep_metadata)
+    def _animation(self, photo: Photo, tracker: Tracker) -> Encoded:
+        pictures = self.pictures(clip := Animation(photo), tracker)
+        return as_animation(self.suffix, pictures, clip, tracker.max_pixels, self.keep_metadata)
 
-
-def _cutout_or_blank(frame: Prediction) -> Image.Image:
-    """A subject may leave the picture for a while."""
-    try:
-        return frame.cutout()
-    except NoSubjectError:
-        blank = frame.photo.pixels().convert("RGBA")
-        blank.paste(0, (0, 0, *blank.size))
-        return blank
+    def _file(self, cutout: Image.Image, photo: Photo) -> Encoded:
+        frames = composed([(cutout, photo)], self.background, self.layout)
+        return encoded(frames, self.suffix or ".png", photo, keep_metadata=self.keep_metadata)

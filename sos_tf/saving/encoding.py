@@ -1,7 +1,6 @@
 """Turns pictures into files, with their colour profile and their photo's resolution."""
 
-import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from PIL import Image
@@ -9,7 +8,7 @@ from PIL import Image
 from sos_tf.core.errors import ImageError
 from sos_tf.cutout.composing import in_srgb, on_colour
 from sos_tf.images import Photo, encode
-from sos_tf.images.formats import avif
+from sos_tf.saving.animations import animation
 
 
 class _Format(NamedTuple):
@@ -27,8 +26,6 @@ _FORMATS = {
     ".jpg": _JPEG,
     ".jpeg": _JPEG,
 }
-# A GIF's delays are in hundredths of a second. Browsers show a frame with under two for ten.
-_GIF_TICK, _FEWEST_TICKS, _MOST_TICKS = 10, 2, 2**16 - 1
 
 
 class Encoded(NamedTuple):
@@ -70,35 +67,20 @@ def encoded(
     name, longest_side, options = _FORMATS[suffix]
     if max(frames[0].size) > longest_side:
         raise ImageError(f"{name} holds no side over {longest_side:,} pixels; write a PNG")
-    if name == "GIF" and len(frames) > 1:
-        frames, durations = zip(*_at_gif_rate(frames, durations), strict=True)
-    first, *rest = (_storable(frame, name, photo) for frame in frames)
+    first = _storable(frames[0], name, photo)
     profile = first.info.get("icc_profile") if first.mode in ("RGB", "RGBA") else None
     options = options | {"icc_profile": profile} | ({"dpi": photo.dpi} if photo.dpi else {})
     if keep_metadata and (credits := photo.credits()):
         if name == "GIF":
             raise ImageError("a GIF cannot keep metadata; write a PNG or WebP")
         options["exif"] = credits.tobytes()
-    plays = photo.plays if rest else 0
-    if rest:
-        options |= {"save_all": True, "append_images": rest, "duration": list(durations)}
-        if name != "GIF" or plays != 1:  # A GIF counts repeats, and plays once if it has no count.
-            options["loop"] = max(plays - (name == "GIF"), 0)
-    content = encode(first, name, **options)
-    return Encoded(suffix, avif.with_plays(content, plays) if name == "AVIF" and plays else content)
-
-
-def _at_gif_rate(
-    frames: Sequence[Image.Image], durations: Sequence[int]
-) -> Iterator[tuple[Image.Image, int]]:
-    """The frames that there is time to show, with delays that keep to the animation's clock."""
-    shown = 0
-    for number, end in enumerate(itertools.accumulate(durations)):
-        ticks = round(end / _GIF_TICK) - shown
-        if ticks >= _FEWEST_TICKS or number in (0, len(frames) - 1):
-            ticks = max(ticks, _FEWEST_TICKS)
-            shown += ticks
-            yield frames[number], min(ticks, _MOST_TICKS) * _GIF_TICK
+    if len(frames) == 1:
+        return Encoded(suffix, encode(first, name, **options))
+    plays = photo.plays if photo.is_animated else 0
+    content = animation(
+        name, lambda n: _storable(frames[n], name, photo), durations, plays, options
+    )
+    return Encoded(suffix, content)
 
 
 def _storable(image: Image.Image, format: str, photo: Photo) -> Image.Image:

@@ -8,9 +8,8 @@ from fastapi import APIRouter, Response
 from sos_tf.core.errors import ImageError, UsageError
 from sos_tf.jobs import pictures
 from sos_tf.jobs.corrections import Correction
-from sos_tf.jobs.crops import Cropper
+from sos_tf.jobs.crops import Cropper, corners
 from sos_tf.jobs.rows import row_of
-from sos_tf.labels.items import CORNERS
 from sos_tf.prediction import Prediction
 from sos_tf.saving.encoding import as_file
 from sos_tf.server.forms import Fields, Form, described
@@ -81,7 +80,7 @@ class _Api:
         windows, files = {}, {}
         for label, shape in ({"crop": shapes.popitem()[1]} if len(shapes) == 1 else shapes).items():
             window = cropper.window(shape.aspect)
-            windows[label] = dict(zip(CORNERS, window, strict=True))
+            windows[label] = corners(window)
             files[label] = cropper.picture(window, shape.size, suffix and f".{suffix}")
         if "jsonl" in chosen.format:
             urls = {label: data_url(file) for label, file in files.items()}

@@ -88,11 +88,11 @@ def test_a_gif_without_delays_lasts_as_long_as_in_browsers():
 @pytest.mark.parametrize("format", ["GIF", "PNG", "WEBP", "AVIF"])
 def test_too_many_frames_are_refused_before_one_is_decoded(format, monkeypatch):
     content = animation(format)
-    assert len(Photo(content, 3 * 16 * 16).frames()) == 3
+    assert len(list(Photo(content, 3 * 16 * 16).frames())) == 3
     photo = Photo(content, 3 * 16 * 16 - 1)
     monkeypatch.setattr(ImageFile.ImageFile, "load", lambda _: pytest.fail("It was decoded."))
     with pytest.raises(ImageError, match="over the limit"):
-        photo.frames()
+        list(photo.frames())
 
 
 def test_a_gifs_frames_are_clipped_to_its_canvas():
@@ -122,4 +122,4 @@ def test_a_png_that_is_cut_short_gives_its_first_picture_but_no_shorter_animatio
     photo = Photo(content[: content.rindex(name) - 4])
     assert photo.rgb().getpixel((0, 0)) == (0, 0, 0)
     with pytest.raises(ImageError, match="damaged or truncated"):
-        photo.frames()
+        list(photo.frames())
