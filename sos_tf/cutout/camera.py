@@ -23,8 +23,8 @@ _LONGEST_GAP = 1.0  # Seconds. A frame that is shown for longer counts as this l
 _HEAD_WORTH, _HEADROOM = 2.0, 0.05  # Where all the area is worth 1; and in windows.
 _RELUCTANCE = 1.0  # Seconds of the whole subject that a move by one window must gain.
 _NEAR = 0.4  # Windows. Places within this of the chosen one are about the same thing.
-_AS_GOOD = 0.02  # Places whose worth is within this of the best keep the subject.
-_SLOP = 0.02  # Windows by which a coarse mask's edge wavers.
+_HAIR, _AS_GOOD = 0.002, 0.02  # Places keep the subject if their worth is this near the best.
+_LEEWAY = 0.1  # Windows. A narrower range would have the camera chase the mask's wavering edge.
 _OFF_CENTRE = 0.12  # Windows by which a subject may stray from the middle at no cost.
 
 
@@ -104,8 +104,12 @@ def _ranges(
         if not np.isnan(middles[number]):
             own = worths[number]
             is_near = (distances[place] <= _NEAR) | (not own[place])
-            low, high = places[is_near & (own >= own[is_near].max() - _AS_GOOD)][[0, -1]]
-            low, high = low - _SLOP * length, high + _SLOP * length
+            best = own[is_near].max()
+            keeping = places[is_near & (own >= best - _HAIR)]
+            if np.ptp(keeping) < _LEEWAY * length:  # It fits barely, or not at all.
+                keeping = places[is_near & (own >= best - _AS_GOOD)]
+            slop = max(_LEEWAY * length - np.ptp(keeping), 0) / 2
+            low, high = keeping[0] - slop, keeping[-1] + slop
             middle = np.clip(middles[number] - length / 2, low, high)
             centred = middle + np.array([-1, 1]) * _OFF_CENTRE * length
             ranges[number] = low, high, *centred.clip(low, high)

@@ -15,7 +15,7 @@ _CHUNK, _AHEAD = 240, 48  # Ticks that one program decides, and that it looks be
 # one outside the range that centres it, and of a change in speed.
 _LOSING, _STRAYING, _JERKING = 14.0, 0.8, 0.4
 # Where a first answer is slower than _CREEP windows a second, a second one pays more to move.
-_CREEPING, _CREEP = 20.0, 0.12
+_CREEPING, _CREEP = 40.0, 0.12
 _EASING, _FINE = 0.2, 8  # The seconds over which corners are rounded, and its steps in a tick.
 
 
