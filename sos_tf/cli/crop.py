@@ -151,7 +151,8 @@ def run(arguments: list[str]) -> int:
         if clip := clip_of(job.source, job.prediction, chosen):
             camera = ClipCropper(chosen, model, clip, job.path, job.path not in chosen.paths)
             for label, shape in shapes.items():
-                path, files[label] = camera.saved(*shape[1:], output(job, label, camera.suffix))
+                file = output(job, label, camera.suffix)
+                path, files[label] = camera.saved(shape.aspect, shape.size, file)
                 windows[label] = corners(path) if chosen.printed == "jsonl" else []
             return {**windows, "files": files}
         suffix = still_suffix(chosen.picture and f".{chosen.picture}", chosen.output is None)

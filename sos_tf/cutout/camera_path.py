@@ -5,6 +5,7 @@ acceleration, which makes both exactly 0 for most of the time.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -57,7 +58,7 @@ def _solved(limits: np.ndarray, settled: np.ndarray, end: float, moving: ArrayLi
     number = limits.shape[1]
     place = sparse.eye_array(number, format="csr")
     speed = place[1:] - place[:-1]
-    terms = [
+    terms: list[tuple[Any, Any, Any, Any]] = [
         (place, limits[0], limits[1], _LOSING * _TICK),
         (place, limits[2], limits[3], _STRAYING * _TICK),
         (place, *[limits[2:].mean(axis=0)] * 2, 0.01 * _TICK),  # Among equals, the middle.

@@ -10,6 +10,7 @@ from fractions import Fraction
 import av
 import numpy as np
 from av.container import InputContainer
+from av.filter import Graph
 from av.stream import Disposition
 from av.video.reformatter import VideoReformatter
 from PIL import Image
@@ -121,7 +122,9 @@ class Video:
                 threads=1,
             )
             plane, (mode, raw) = colours.planes[0], ("RGBA",) * 2 if has_alpha else ("RGB", "RGBX")
-            image = Image.frombytes(mode, (width, height), plane, "raw", raw, plane.line_size)
+            image = Image.frombytes(
+                mode, (width, height), memoryview(plane), "raw", raw, plane.line_size
+            )
             if self._uprighting is not None:
                 image = image.transpose(self._uprighting)
             if frame.color_primaries in _WIDE_PRIMARIES or frame.color_trc in _HDR_TRANSFERS:
@@ -215,7 +218,7 @@ def _progressive(frames: Iterator[av.VideoFrame], time_base: Fraction) -> Iterat
     if not first.interlaced_frame:
         yield from itertools.chain([first], frames)
         return
-    graph = av.filter.Graph()
+    graph = Graph()
     source = graph.add_buffer(first, time_base=time_base)
     steps = graph.add("bwdif", "mode=send_frame"), graph.add("settb", str(time_base))
     graph.link_nodes(source, *steps, graph.add("buffersink")).configure()

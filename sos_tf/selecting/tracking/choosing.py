@@ -30,7 +30,7 @@ class Choice(NamedTuple):
 
     sighting: Sighting
     subject: np.ndarray
-    count: float
+    number: float
 
 
 class _Sums(NamedTuple):

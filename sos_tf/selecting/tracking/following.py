@@ -90,7 +90,7 @@ def _masks(selection: Selection) -> list[np.ndarray]:
 
 def _iou(first: np.ndarray, second: np.ndarray) -> float:
     shared, either = (np.count_nonzero(x(first, second) > 0.5) for x in (np.minimum, np.maximum))
-    return shared / max(either, 1)
+    return int(shared) / max(int(either), 1)
 
 
 def _anchored(mask: np.ndarray, seen: Sighting) -> np.ndarray:

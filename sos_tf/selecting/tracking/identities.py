@@ -42,7 +42,7 @@ def identified(choices: Iterable[Choice]) -> Iterator[tuple[Sighting, Selection]
         new = _matched(tracks, _found(choice, mask), 1 - math.exp(-step.gap / _ADAPTING))
         tracks = [x for x in tracks if x.unseen <= _PATIENCE]
         present = sum(bool((mask & (x.plane > 0.5)).any()) for x in tracks)
-        tracks += new[: max(max(round(choice.count), 1) - present, 0)]
+        tracks += new[: max(max(round(choice.number), 1) - present, 0)]
         found = _selection(choice.subject, tracks) if mask.any() else Selection(0 * choice.subject)
         yield choice.sighting, found
 

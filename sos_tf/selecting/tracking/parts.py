@@ -79,7 +79,7 @@ def _parts(is_seen: np.ndarray, outputs: Arrays, counted: int) -> np.ndarray:
     if not blobs:
         return np.asarray(parts)
     if (logits := outputs.get("object_logits")) is not None:
-        number = max(counted, np.count_nonzero(outputs["proposals"][:, 4] > _LIKELY), 1)
+        number = max(counted, int((outputs["proposals"][:, 4] > _LIKELY).sum()), 1)
         claims = [flow.resampled(logits[..., n], flow.size_of(parts)) for n in range(number)]
         parts = parts * number + np.argmax(claims, axis=0)
     nearest = ndimage.distance_transform_edt(~is_seen, return_distances=False, return_indices=True)
