@@ -3,8 +3,7 @@
 python -m benchmarks.video_quality DAVIS [--model=M] [--ways alone tracked picked] [--frames=N]
 
 DAVIS holds JPEGImages/480p and Annotations/480p, as DAVIS 2016 does. "picked" starts from the true
-box of the first frame. Masks are scored at the frames' size, before their edges are refined unless
---refined is given.
+box of the first frame.
 """
 
 import argparse
@@ -90,7 +89,6 @@ def main() -> None:
     add("--ways", nargs="+", choices=_WAYS, default=_WAYS[:2])
     add("--frames", type=int, help="take only the first so many of each clip")
     add("--stride", type=int, default=1, help="take every so many")
-    add("--refined", action="store_true")
     chosen = parser.parse_args()
     model, started = sos_tf.load(chosen.model), time.process_time()
     ious: dict[str, list[np.ndarray]] = {way: [] for way in chosen.ways}
@@ -102,8 +100,7 @@ def main() -> None:
         for way in chosen.ways:
             own = []
             for p, truth in zip(_predictions(way, tracker, clip), clip.truths(), strict=True):
-                assert p.selection
-                mask = np.asarray(p.mask) if chosen.refined else p.selection.mask(clip.size) > 0.5
+                mask = np.asarray(p.mask)
                 own.append((mask & truth).sum() / either if (either := (mask | truth).sum()) else 1)
                 windows += [p.crop_box(_ASPECT)] * (way == "alone")
             ious[way].append(np.array(own))
