@@ -44,3 +44,4 @@ export async function post(path, fields = [], options = {}) {
 }
 
 takeToken();
+addEventListener("hashchange", () => location.reload()); // A restarted editor has a new token.

@@ -91,6 +91,7 @@ export class Editor {
   correct(change) {
     if (!this.#open.picture) return;
     change(this.photo);
+    Object.assign(this.photo, { problem: null, isBlocked: false });
     this.#sketch();
     this.restyle(PAUSE);
   }
@@ -98,7 +99,10 @@ export class Editor {
   restyle(pause = 0) {
     Object.assign(this.#open, { notice: null, failure: null });
     clearTimeout(this.#timer);
-    this.#timer = setTimeout(this.#finish, pause);
+    this.#timer = setTimeout(() => {
+      this.#timer = null;
+      this.#finish();
+    }, pause);
     this.render();
   }
 
@@ -107,6 +111,7 @@ export class Editor {
       await work();
     } catch (error) {
       open.notice = open.failure = error.message;
+      if (this.autosave && open.photo.isPending) open.photo.problem = error.message;
     }
     this.render();
   }
@@ -134,6 +139,7 @@ export class Editor {
         this.render();
       }
       const mustSave = this.autosave && photo.isPending;
+      if (mustSave && open.mask.isEmpty) photo.problem = "Nothing is selected.";
       if (open.mask.isEmpty || (open.result?.key === key && !mustSave)) return;
       const saved = mustSave && await photo.save(fields).catch(() => null); // `photo.problem` tells.
       if (saved) photo.savedKey = key;
