@@ -37,7 +37,7 @@ def create(editing: Editing, access: Access) -> FastAPI:
         exception_handlers=dict.fromkeys([HTTPException, *STATUSES], on_error),
     )
     service = editing.service
-    for router in (rembg.router(service), api.router(service), editing.router()):
+    for router in (api.router(service), rembg.router(service), editing.router()):
         app.include_router(router)
 
     @app.get("/healthz", operation_id="healthz", name="health")

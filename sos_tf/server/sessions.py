@@ -57,9 +57,9 @@ class Session:
         self._lock = threading.Lock()
 
     def prepare(self) -> None:
-        """Does ahead what the first click would have to."""
+        """Makes a click ahead, as the first one encodes the photo and loads much else."""
         with self._lock:
-            self._found.prepare()
+            self._found.select(keep=[(self.photo.size[0] // 2, self.photo.size[1] // 2)])
 
     def after(self, steps: tuple[Step, ...]) -> Prediction:
         """The prediction that these steps lead to, taken in their order."""

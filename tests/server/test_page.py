@@ -23,6 +23,10 @@ SHOWN = """([selector, attribute]) => {
   if (!element?.checkVisibility()) return null;
   return attribute ? element.getAttribute(attribute) : element.textContent;
 }"""
+RANKED = """async (photos) => {
+  const { byDoubt } = await import("./static/folder.js");
+  return photos.map((photo, id) => ({ id, ...photo })).sort(byDoubt).map(({ id }) => id);
+}"""
 STAGE = '() => document.querySelector("#stage").getBoundingClientRect().toJSON()'
 
 
@@ -140,6 +144,8 @@ def test_a_folder_is_corrected_by_touch_on_a_phone(new_page, photos, tmp_path):
         shown(page, "#facts", "kB")
         assert page.evaluate("document.documentElement.scrollWidth") == 360
         assert page.input_value("[name=canvas]") == "trim"
+        doubts = [{"doubtful": x < 0.9, "quality": x} for x in (0.95, 0.8, 0.3)]
+        assert page.evaluate(RANKED, [{"error": "Unreadable"}, *doubts]) == [3, 2, 1, 0]
         page.touchscreen.tap(*at(page, 100, 40))
         shown(page, "#saved", "^Saved as coffee_cutout.png$")
         before = result.read_bytes()

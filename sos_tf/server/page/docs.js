@@ -24,7 +24,7 @@ for (const [path, { post }] of Object.entries(paths)) {
   const [title, purpose, example, list, , output] = form.children, address = new URL(`.${path}`, location);
   title.textContent = `POST ${path}`;
   purpose.textContent = post.description;
-  example.textContent = `curl -F file=@photo.jpg ${address} -o result`;
+  example.textContent = `curl -F file=@photo.jpg${path.endsWith("crop") ? " -F aspect=1:1" : ""} ${address} -o result`;
   for (const [name, schema] of Object.entries(post.requestBody.content["multipart/form-data"].schema.properties)) {
     const cell = element("dd");
     cell.append(...inputs(name, schema), schema.description, schema.enum ? ` (${schema.enum.join(", ")})` : "");
