@@ -115,10 +115,10 @@ class Tracker:
         for step, outputs in itertools.islice(steps, 1):
             first = pick(self.prediction(step.frame.photo, outputs)).with_subject()
             assert first.selection
-            follower = Follower(first.selection, step, self.threads)
+            follower = Follower(first.selection, sighting(step, outputs), self.threads)
             yield step.frame, first
         for step, outputs in steps:
-            selection = follower.followed(step, outputs)
+            selection = follower.followed(sighting(step, outputs))
             yield step.frame, self.prediction(step.frame.photo, outputs).with_selection(selection)
 
 

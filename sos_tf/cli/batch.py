@@ -49,6 +49,13 @@ class _Input(NamedTuple):
             return Path(self.path).relative_to(self.within)
         return Path("stdin" if self.path == STDIN else Path(self.path).name)
 
+    @property
+    def may_be_video(self) -> bool:
+        """Told without opening each of a folder's photos."""
+        if self.within is not None:
+            return Path(self.path).suffix.lower() in VIDEO_SUFFIXES
+        return self.path == STDIN or is_video(self.path)
+
 
 def first_prediction(model: Model, source: Path | str | bytes) -> Prediction:
     """That of a photo, or of a video's first frame."""
@@ -129,9 +136,7 @@ class Batch:
         workers = min(model.threads, _MAX_SAVERS if self._folder else model.workers)
         workers = min(workers, len(self._inputs)) or 1
         # A video takes every core. On this thread, Ctrl-C stops it at once.
-        has_videos = self._videos is not None and any(
-            x == STDIN or is_video(x) for x in self.photos
-        )
+        has_videos = self._videos is not None and any(x.may_be_video for x in self._inputs)
         workers = 1 if has_videos else workers
         predict = functools.partial(model.predict, threads=model.threads // workers)
         predict_first = functools.partial(first_prediction, model) if has_videos else predict

@@ -55,6 +55,12 @@ def test_objects_keep_their_order_when_the_network_swaps_them():
     assert tops == [[True, False]] * 12
 
 
+def test_objects_are_known_again_after_one_has_hidden_the_other():
+    frames = [scene([(80, 48, BLUE), (30 + 10 * n, 48, RED)]) for n in range(11)]
+    first, *_, last = disc_model().predict_video(frames, rate=10)
+    assert [[box.xmin // 50 for box in p.boxes] for p in (first, last)] == [[0, 1], [2, 1]]
+
+
 @pytest.mark.parametrize(("others", "kept"), [(1, 2), (3, 1)])
 def test_only_in_a_crowd_is_whoever_moves_preferred(others, kept):
     standing = [(30 + 50 * n, 20, BLUE) for n in range(others)]

@@ -12,10 +12,12 @@ from sos_tf.core.selection import Selection
 from sos_tf.selecting.subject import extent
 from sos_tf.selecting.tracking import flow
 from sos_tf.selecting.tracking.choosing import Choice
+from sos_tf.selecting.tracking.colours import ADAPTING, FOUND, likeness
 from sos_tf.selecting.tracking.parts import Sighting
 
 _SAME = 0.2  # The IoU from which a frame's object is taken for one that is being followed.
-_ADAPTING = 0.1  # Seconds in which an object takes on what the frames say of it.
+_COLOURS_WORTH = 3.0  # Their likeness, beside the IoU.
+_MOVING = 0.1  # Seconds in which an object takes on what the frames say of it.
 _PATIENCE = 0.7  # Seconds for which it outlasts frames that do not tell it from the others.
 _SLIVER = 0.02  # What owns less of the subject is no object in this frame.
 _NEARNESS = 0.02  # What a claim loses for each cell of distance from its object.
@@ -25,6 +27,7 @@ _NEARNESS = 0.02  # What a claim loses for each cell of distance from its object
 class _Track:
     plane: np.ndarray
     score: float
+    colours: np.ndarray
     unseen: float = 0
 
 
@@ -39,7 +42,7 @@ def identified(choices: Iterable[Choice]) -> Iterator[tuple[Sighting, Selection]
             track.plane = flow.warped(track.plane, step.back.flow)
             track.unseen += step.gap
         mask = flow.resampled(choice.subject, step.grid) > 0.5
-        new = _matched(tracks, _found(choice, mask), 1 - math.exp(-step.gap / _ADAPTING))
+        new = _matched(tracks, _found(choice, mask), 1 - math.exp(-step.gap / _MOVING))
         tracks = [x for x in tracks if x.unseen <= _PATIENCE]
         present = sum(bool((mask & (x.plane > 0.5)).any()) for x in tracks)
         tracks += new[: max(max(round(choice.number), 1) - present, 0)]
@@ -54,21 +57,24 @@ def _found(choice: Choice, mask: np.ndarray) -> list[_Track]:
     found = [(x & mask, score) for x, score in own if 2 * (x & mask).sum() > x.sum()]
     if not found and mask.any():
         found = [(mask, choice.sighting.outputs["saliency"].max())]
-    return [_Track(plane.astype(np.float32), float(score)) for plane, score in found]
+    planes = ((plane.astype(np.float32), float(score)) for plane, score in found)
+    return [_Track(plane, score, choice.sighting.colours(plane)) for plane, score in planes]
 
 
 def _matched(tracks: list[_Track], found: list[_Track], rate: float) -> list[_Track]:
     """Moves each track towards its match, and returns what has none."""
-    overlaps = np.zeros((len(tracks), len(found)))
+    overlaps, alike = np.zeros((2, len(tracks), len(found)))
     for old, new in np.ndindex(overlaps.shape):
         pair = tracks[old].plane, found[new].plane
         overlaps[old, new] = np.minimum(*pair).sum() / np.maximum(*pair).sum()
-    taken = set()
-    for old, new in zip(*optimize.linear_sum_assignment(-overlaps), strict=True):
-        if overlaps[old, new] > _SAME:
+        alike[old, new] = likeness(tracks[old].colours, found[new].colours)
+    taken, costs = set(), -overlaps - _COLOURS_WORTH * alike
+    for old, new in zip(*optimize.linear_sum_assignment(costs), strict=True):
+        if overlaps[old, new] > _SAME or alike[old, new] > FOUND:
             track = tracks[old]
             track.plane += rate * (found[new].plane - track.plane)
             track.score += rate * (found[new].score - track.score)
+            track.colours += ADAPTING * (found[new].colours - track.colours)
             track.unseen = 0
             taken.add(new)
     return [x for number, x in enumerate(found) if number not in taken]

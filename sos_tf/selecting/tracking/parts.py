@@ -1,6 +1,7 @@
 """Cuts one frame's map into parts, and gathers what that frame says about each."""
 
 import dataclasses
+import functools
 
 import numpy as np
 from scipy import ndimage
@@ -9,8 +10,8 @@ from sos_tf.core.outputs import MANY
 from sos_tf.core.selection import Selection
 from sos_tf.runtimes.base import Arrays
 from sos_tf.selecting import salient
-from sos_tf.selecting.tracking import flow
-from sos_tf.selecting.tracking.steps import Step
+from sos_tf.selecting.tracking import colours, flow
+from sos_tf.selecting.tracking.steps import Step, colours_of
 
 CROWD, COUNT, TIME = range(3)  # The entries of the tally.
 
@@ -42,6 +43,14 @@ class Sighting:
     weights: np.ndarray
     evidence: np.ndarray
     tally: np.ndarray
+
+    @functools.cached_property
+    def _bins(self) -> np.ndarray:
+        return colours.binned(colours_of(self.step.frame.photo))
+
+    def colours(self, mask: np.ndarray) -> np.ndarray:
+        """The histogram of the frame under a soft mask of any size."""
+        return colours.histogram(self._bins, mask)
 
     def means(self, plane: np.ndarray) -> np.ndarray:
         """Of a plane on the grid, over each part."""
