@@ -9,6 +9,7 @@ import functools
 import itertools
 import math
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from PIL import Image, ImageFilter
@@ -29,6 +30,8 @@ THIRDS_FROM = 2400  # From this side up, the next smaller size is a third, and b
 CORE, HALO = 64, 8  # Tiles are CORE apart, and reach HALO into each neighbour.
 CLEAR, SOLID = 16, 240  # A tile needs no refining if its alpha is all below or all above these.
 FADE = (np.arange(2 * HALO, dtype=np.float32)[:, None] + 0.5) / (2 * HALO)  # Across an overlap.
+BAND = 5  # How far the refiner may move an edge, in pixels of the first alpha.
+_OPENING = 5  # Its freedom fades out over the band's outer part.
 _BATCH = 6
 
 
@@ -63,8 +66,9 @@ def _matted(selection: Selection, image: Image.Image, threads: int) -> np.ndarra
         alpha = _levels(selection.subject)
     if max(image.size) <= NATIVE_SIDES[1]:
         return _resized(alpha, image.size)
+    blurred = Image.fromarray(alpha).filter(ImageFilter.BoxBlur(BAND))
     for level in pyramid:
-        alpha = _refined(alpha, level, threads)
+        alpha = _refined(alpha, level, blurred, threads)
     return alpha
 
 
@@ -101,7 +105,9 @@ def _base_alpha(image: Image.Image, coarse: np.ndarray) -> np.ndarray:
     return alpha
 
 
-def _refined(coarse: np.ndarray, image: Image.Image, threads: int) -> np.ndarray:
+def _refined(
+    coarse: np.ndarray, image: Image.Image, blurred: Image.Image, threads: int
+) -> np.ndarray:
     """The alpha at the image's size. Tiles that hold no edge are filled, and the rest refined."""
     width, height = image.size
     lowest, highest = (_by_tile(extreme, coarse, image.size) for extreme in (np.min, np.max))
@@ -113,7 +119,7 @@ def _refined(coarse: np.ndarray, image: Image.Image, threads: int) -> np.ndarray
     # A tile at the photo's border is moved into it, so that the network sees no padding.
     origins = (places[:, ::-1] * CORE - HALO).clip(0, image.size - size)
     windows = np.hstack([origins, origins + size])
-    refine_tiles = functools.partial(_tiles, Image.fromarray(coarse), image)
+    refine_tiles = functools.partial(_tiles, Image.fromarray(coarse), image, blurred)
     batches = (windows[start : start + _BATCH] for start in range(0, len(windows), _BATCH))
     tiles = itertools.chain.from_iterable(ordered_map(refine_tiles, batches, threads))
     for tile, (row, column), (x, y) in zip(tiles, places.tolist(), origins.tolist(), strict=True):
@@ -126,17 +132,28 @@ def _refined(coarse: np.ndarray, image: Image.Image, threads: int) -> np.ndarray
     return alpha
 
 
-def _tiles(coarse: Image.Image, image: Image.Image, windows: np.ndarray) -> np.ndarray:
+def _tiles(
+    coarse: Image.Image, image: Image.Image, blurred: Image.Image, windows: np.ndarray
+) -> np.ndarray:
     """The refiner's [tiles, rows, columns] alpha in [tiles, 4] windows of the image."""
     width, height = (windows[0, 2:] - windows[0, :2]).tolist()
-    boxes = np.minimum(windows * np.tile(np.divide(coarse.size, image.size), 2), coarse.size * 2)
-    colours, levels = (Image.new(mode, (width, height * len(windows))) for mode in ("RGB", "L"))
-    for number, (window, box) in enumerate(zip(windows.tolist(), boxes.tolist(), strict=True)):
-        place = 0, number * height
-        colours.paste(image.crop(window), place)
-        levels.paste(coarse.resize((width, height), Image.Resampling.BILINEAR, box), place)
-    colours.putalpha(levels)
-    return _run(MATTING_REFINER, np.asarray(colours).reshape(-1, height, width, 4))
+
+    def parts(plane: Image.Image) -> np.ndarray:
+        boxes = np.minimum(windows * np.tile(np.divide(plane.size, image.size), 2), plane.size * 2)
+        size = width, height
+        return np.array([plane.resize(size, Image.Resampling.BILINEAR, x) for x in boxes.tolist()])
+
+    colours = np.array([image.crop(window) for window in windows.tolist()])
+    alpha = _run(MATTING_REFINER, np.concatenate([colours, parts(coarse)[..., None]], axis=-1))
+    return alpha.clip(*trimap(parts(blurred).astype(np.int16))).astype(np.uint8)
+
+
+def trimap(blurred: Any, clip: Callable[..., Any] = np.clip) -> tuple[Any, Any]:
+    """The least and most alpha that refining may give, from the first alpha's box blur over BAND.
+
+    Only the band along that outline is unknown. It takes NumPy arrays and graph tensors alike.
+    """
+    return clip(255 - (255 - blurred) * _OPENING, 0, 255), clip(blurred * _OPENING, 0, 255)
 
 
 def _fade_in(tile: np.ndarray, earlier: np.ndarray) -> None:

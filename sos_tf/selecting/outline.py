@@ -12,7 +12,7 @@ from sos_tf.core.selection import Selection
 from sos_tf.images import Photo
 from sos_tf.runtimes.base import Arrays
 from sos_tf.runtimes.litert import Interpreters
-from sos_tf.selecting.subject import close_up, prior_of
+from sos_tf.selecting.subject import close_up, mask_of, prior_of
 
 _BILINEAR = Image.Resampling.BILINEAR
 
@@ -63,20 +63,16 @@ class Outliner:
 
         mask = np.asarray(_view(Image.fromarray(selection.subject), window, PRIOR_SIDE))
         logits, quality = self.draw(Prompt(), mask, encoding)
-        if logits.max() <= 0:
-            return selection
         claims = None
         if len(selection.objects) > 1:
             boxes = (selection.objects.boxes * np.tile(size, 2) - np.tile(corner, 2)) / SIDE
             drawn = [self.draw(Prompt(tuple(x)), None, encoding)[0] for x in boxes.clip(0, 1)]
+            logits = np.max([logits, *drawn], axis=0)  # A map often lacks part of an object.
             claims = np.pad(drawn, [(0, 0), *around], constant_values=OUTSIDE)
-        subject = np.pad(soft_mask(logits), around)
+        if logits.max() <= 0:
+            return selection
+        subject = np.pad(mask_of(np, logits), around)
         return dataclasses.replace(selection, subject=subject, claims=claims, quality=quality)
-
-
-def soft_mask(logits: np.ndarray) -> np.ndarray:
-    """The sigmoid."""
-    return 0.5 + 0.5 * np.tanh(0.5 * logits)
 
 
 def _view(image: Image.Image, window: np.ndarray, side: int) -> Image.Image:

@@ -11,8 +11,8 @@ from sos_tf.core.objects import Objects
 from sos_tf.core.outputs import MAX_BOXES
 from sos_tf.core.prompts import KEEP, SIDE, Click, Corners, Prompt
 from sos_tf.core.selection import Selection
-from sos_tf.selecting.outline import Outliner, soft_mask
-from sos_tf.selecting.subject import extent
+from sos_tf.selecting.outline import Outliner
+from sos_tf.selecting.subject import extent, mask_of
 
 _REMNANT = 0.05  # An object is gone once clicks have left less than this share of it.
 
@@ -66,7 +66,7 @@ def own_mask(mask: np.ndarray, size: Size) -> Selection:
 def boxed(outliner: Outliner, box: Corners) -> Selection:
     """The thing in a box."""
     logits, quality = outliner.draw(Prompt(box))
-    subject = soft_mask(logits)
+    subject = mask_of(np, logits)
     return Selection(subject, _one_object(subject, quality), None, quality, Prompt(box))
 
 
@@ -77,7 +77,7 @@ def clicked(outliner: Outliner, before: Selection, click: Click) -> Selection:
         return before
     prompt = (before.prompt or Prompt()).with_click(click)
     logits, quality = outliner.draw(prompt, None if is_empty else before.subject)
-    subject = soft_mask(logits)
+    subject = mask_of(np, logits)
     if is_empty or not len(before.objects):
         return Selection(subject, _one_object(subject, quality), None, quality, prompt)
     return Selection(subject, *_objects(subject > 0.5, before, click, quality), quality, prompt)

@@ -20,6 +20,7 @@ _FAINTEST = 0.2  # A map that stays below this offers nothing.
 # Even a lawn's map has specks. They are no subject if the count all but rules one out.
 _SPECKS, _RULED_OUT = 0.02, 0.98  # Their share of the map, and the probability of a count of 0.
 _VIEW, _LEAST_VIEW = 1.4, 0.4  # A close-up's side, over the subject's and over the photo's.
+_RAMP = 1.3  # The width of an outline's edge, in pixels.
 _WORTH_ZOOMING = 0.7  # The most of the photo that a close-up may show.
 
 
@@ -121,3 +122,14 @@ def prior_of(ops: Any, mask: Array) -> Array:
     least = float(1 / (1 + np.exp(SURE)))
     shares = ops.clip(mask, least, 1 - least)
     return ops.log(shares / (1 - shares))
+
+
+def mask_of(ops: Any, logits: Array) -> Array:
+    """The outline model's [rows, columns] logits, cut at 0 with an antialiased edge.
+
+    Their sigmoid says how sure the model is, which must not show as translucency.
+    """
+    padded = ops.pad(logits, [(1, 1), (1, 1)], "symmetric")
+    across, down = padded[1:-1, 2:] - padded[1:-1, :-2], padded[2:, 1:-1] - padded[:-2, 1:-1]
+    slope = ops.sqrt(across * across + down * down + 0.04) / 2
+    return ops.clip(0.5 + logits / (_RAMP * slope), 0, 1)

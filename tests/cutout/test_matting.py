@@ -88,6 +88,19 @@ def test_a_faint_patch_of_the_map_leaves_no_ghost():
     assert refine(coarse(truth), Photo(pixels))[:, 500:].mean() < 0.5
 
 
+def test_a_line_behind_a_subject_leaves_no_streak_and_one_on_it_no_hole():
+    truth = Image.new("L", (1600, 1200))
+    ImageDraw.Draw(truth).circle((800, 600), 350, fill=255)
+    photo = Image.new("RGB", truth.size, (40, 60, 50))
+    ImageDraw.Draw(photo).line((0, 100, 1600, 500), (230, 220, 200), 5)
+    photo.paste((230, 220, 200), mask=truth)
+    ImageDraw.Draw(photo).line((800, 600, 800, 1200), (40, 60, 50), 5)
+    outline = Selection(np.float32(truth.resize((512, 512), Image.Resampling.BOX)) / 255, quality=1)
+    alpha, inside = matting.refine(outline, Photo(photo)), np.asarray(truth) > 0
+    assert alpha[~ndimage.maximum_filter(inside, 41)].max() == 0
+    assert alpha[ndimage.minimum_filter(inside, 41)].min() == 255
+
+
 def test_a_subject_on_a_green_screen_has_no_green_rim(glance):
     found = glance.predict(EXAMPLE_PHOTOS / "photographer.jpg")
     mask = Image.fromarray(found.mask).convert("L")

@@ -8,6 +8,7 @@ from scipy import ndimage
 import sos_tf
 from sos_tf.core.prompts import DROP, KEEP, MAX_POINTS, Prompt
 from sos_tf.selecting.outline import Outliner
+from sos_tf.selecting.subject import mask_of
 from tests.support import GRASS, HENS, JAGUARS
 
 
@@ -100,6 +101,14 @@ def test_a_mask_of_ones_own_is_the_alpha(jaguars):
 def test_a_wrong_prompt_is_named(jaguars, prompt, cause):
     with pytest.raises(sos_tf.UsageError, match=cause):
         jaguars.select(**prompt)
+
+
+@pytest.mark.parametrize("sureness", [0.3, 5])
+def test_doubt_does_not_show_as_translucency(sureness):
+    depth = 20.3 - np.hypot(*(np.indices((64, 64), np.float32) - 32))
+    mask = mask_of(np, sureness * depth.clip(-3, 3))
+    np.testing.assert_array_equal(mask[np.abs(depth) > 1], depth[np.abs(depth) > 1] > 0)
+    assert mask.sum() == pytest.approx(np.pi * 20.3**2, rel=0.005)
 
 
 def test_a_later_click_overrules_what_it_contradicts():

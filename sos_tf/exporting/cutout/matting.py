@@ -1,5 +1,6 @@
 """Moves a small map's edges onto those of the full-size photo, coarse to fine."""
 
+import functools
 from collections.abc import Callable
 
 import keras
@@ -44,9 +45,11 @@ def matted(small: tf.Tensor, image: tf.Tensor, base: Matte | None, refiner: Matt
         coarse = _base_alpha(first, restored_levels(small, base_shape), base)
 
     def climb() -> tf.Tensor:
+        blurred = tf.nn.avg_pool2d(floats(coarse)[None, ..., None], 2 * matting.BAND + 1, 1, "SAME")
+        refined = functools.partial(_refined, refiner, blurred[0, ..., 0])
         return tf.while_loop(
             lambda level, _: level >= 0,
-            lambda level, alpha: (level - 1, _refined(alpha, pyramid.read(level), refiner)),
+            lambda level, alpha: (level - 1, refined(alpha, pyramid.read(level))),
             (levels - 1, tf.ensure_shape(coarse, (None, None))),
             shape_invariants=(tf.TensorShape([]), _IMAGE[:2]),
             parallel_iterations=1,
@@ -127,7 +130,7 @@ def _by_tile(extreme: Callable[..., tf.Tensor], coarse: tf.Tensor, shape: tf.Ten
     return coarse
 
 
-def _refined(coarse: tf.Tensor, image: tf.Tensor, refiner: Matte) -> tf.Tensor:
+def _refined(refiner: Matte, blurred: tf.Tensor, coarse: tf.Tensor, image: tf.Tensor) -> tf.Tensor:
     """The alpha at the image's size. Tiles that hold no edge are filled, and the rest refined."""
     shape = tf.shape(image)[:2]
     lowest, highest = (_by_tile(x, coarse, shape) for x in (tf.reduce_min, tf.reduce_max))
@@ -150,6 +153,8 @@ def _refined(coarse: tf.Tensor, image: tf.Tensor, refiner: Matte) -> tf.Tensor:
         (0, tf.zeros_like(places, tf.uint8)),
         parallel_iterations=2,
     )
+    near = floats(tf.gather(tf.reshape(_bilinear(blurred, shape), [-1]), places))
+    tiles = tf.clip_by_value(floats(tiles), *matting.trimap(near, tf.clip_by_value))
     rows, columns = (tf.range(side) // CORE for side in tf.unstack(shape))
     solid = tf.cast(lowest >= SOLID, tf.uint8) * 255
     return _pasted(tiles, places, tf.gather(tf.gather(solid, columns, axis=1), rows))

@@ -1,11 +1,13 @@
 """`Outliner.redrawn` in TensorFlow ops."""
 
+import functools
+
 import keras
 import tensorflow as tf
 
 from sos_tf.core.prompts import ABSENT, BOTTOM_RIGHT, OUTSIDE, PRIOR_SIDE, SIDE, TOP_LEFT
 from sos_tf.exporting.signatures import Tensors
-from sos_tf.selecting.subject import close_up, prior_of
+from sos_tf.selecting.subject import close_up, mask_of, prior_of
 
 
 def redrawn(network: keras.Model, found: Tensors, image: tf.Tensor) -> Tensors:
@@ -40,11 +42,12 @@ def redrawn(network: keras.Model, found: Tensors, image: tf.Tensor) -> Tensors:
 
     prior = prior_of(keras.ops, view(found["subject"][..., None], PRIOR_SIDE))
     logits, quality = draw(prior, tf.constant([[0, 0, ABSENT]], tf.float32))
-    subject = tf.where(tf.reduce_max(logits) > 0, tf.sigmoid(logits), 0.0)
-    result = {"subject": subject, "quality": quality}
+    result = {"quality": quality}
     if "claims" in found:
         boxes = found["boxes"][found["box_scores"] > 0]
         result["claims"] = tf.cond(
-            tf.shape(boxes)[0] > 1, lambda: tf.map_fn(claim, boxes), lambda: found["claims"]
+            tf.shape(boxes)[0] > 1, lambda: tf.map_fn(claim, boxes), lambda: logits[None]
         )
-    return result
+        logits = tf.maximum(logits, tf.reduce_max(result["claims"], 0))
+    drawn = functools.partial(mask_of, keras.ops, logits)
+    return result | {"subject": tf.cond(tf.reduce_max(logits) > 0, drawn, lambda: found["subject"])}

@@ -12,8 +12,8 @@ import numpy as np
 from sos_tf.core.objects import Objects
 from sos_tf.core.prompts import DROP, PRIOR_SIDE, Click, Prompt
 from sos_tf.core.selection import Selection
-from sos_tf.selecting.outline import Outliner, soft_mask
-from sos_tf.selecting.subject import extent
+from sos_tf.selecting.outline import Outliner
+from sos_tf.selecting.subject import extent, mask_of
 from sos_tf.selecting.tracking import flow
 from sos_tf.selecting.tracking.colours import ADAPTING, FOUND, likeness
 from sos_tf.selecting.tracking.parts import Sighting
@@ -65,7 +65,7 @@ class Follower:
                 continue
             prompt = Prompt(tuple(extent(np, guess).tolist()), tuple(self._dropped))
             logits, quality = outliner.draw(prompt, guess)
-            mask = flow.resampled(soft_mask(logits), _SIZE)
+            mask = flow.resampled(mask_of(np, logits), _SIZE)
             colours, thing.mask = seen.colours(mask), None
             is_alike = likeness(colours, thing.colours) > _LOST and not thing.is_rival(colours)
             if mask.max() > 0.5 and is_alike:
@@ -77,7 +77,7 @@ class Follower:
             return Selection(np.zeros(_SIZE, np.float32), prompt=Prompt())
         claims, scores = (np.array(x, np.float32) for x in zip(*drawn, strict=True))
         objects = Objects(np.stack([extent(np, x, 0) for x in claims]), scores)
-        subject = soft_mask(claims.max(axis=0))
+        subject = mask_of(np, claims.max(axis=0))
         return Selection(subject, objects, claims, float(scores.min()), Prompt())
 
     def _found_again(self, thing: _Thing, seen: Sighting) -> np.ndarray | None:
