@@ -80,7 +80,7 @@ class ClipCutter:
 
     @functools.cached_property
     def _model(self) -> Model:
-        if self.chosen.model:
+        if self.chosen.model or self.chosen.default_model == DEFAULT_MODEL:
             return self.cutter.model
         return options.load_model(
             argparse.Namespace(**vars(self.chosen) | {"model": [DEFAULT_MODEL]})

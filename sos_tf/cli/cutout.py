@@ -92,8 +92,12 @@ def _is_for_folder(chosen: argparse.Namespace) -> bool:
 
 
 def _cutter(chosen: argparse.Namespace) -> Cutter:
+    from sos_tf.core.locations import DEFAULT_MODEL
+    from sos_tf.images.clips import is_video
     from sos_tf.jobs.corrections import Correction, read_alpha
 
+    if is_video(os.path.expanduser(chosen.source)):  # noqa: PTH111
+        chosen.default_model = DEFAULT_MODEL
     box, mask = next(iter(chosen.box), None), read_alpha(chosen.mask) if chosen.mask else None
     keep, drop, others = map(tuple, (chosen.keep, chosen.drop, chosen.box[1:]))
     correction = Correction(box, keep, drop, mask, others)

@@ -67,7 +67,7 @@ def test_a_cutout_has_alpha_and_by_default_the_quick_model(cli, loaded):
     assert cli("cutout", "a.mp4", "b.mov")[:2] == (0, "b.mov\n")
     alphas = played(Path("b.mov"), SIZE)[..., 3] > 127
     assert min(overlap(x, disc(*y)) for x, y in zip(alphas, PLACES, strict=True)) > 0.8
-    assert loaded[-1] == "glance"
+    assert loaded == ["glance"]
 
 
 def test_a_pipe_takes_a_background_and_one_trim_for_all_frames(cli, video, monkeypatch):
