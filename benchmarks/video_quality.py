@@ -118,7 +118,8 @@ def main() -> None:
     for way, clips in ious.items():
         frames = sum(len(x) - 1 for x in clips)
         row(way, f"{np.mean([x.mean() for x in clips]):.3f}", f"{_jumps(clips)} of {frames}")
-    table("9:16", "Way", "Subject kept", "Mean acceleration, px", "Frames held still")
+    if cameras:
+        table("9:16", "Way", "Subject kept", "Mean acceleration, px", "Frames held still")
     for name, scores in cameras.items():
         kept, acceleration, still = np.mean(scores, axis=0)
         row(name, f"{kept:.3f}", figure(acceleration), f"{still:.0%}")
