@@ -118,7 +118,7 @@ class Tracker:
             follower = Follower(first.selection, sighting(step, outputs), self.threads)
             yield step.frame, first
         for step, outputs in steps:
-            selection = follower.followed(sighting(step, outputs))
+            selection = follower.followed(sighting(step, outputs, insist=True))
             yield step.frame, self.prediction(step.frame.photo, outputs).with_selection(selection)
 
 

@@ -85,7 +85,8 @@ def test_an_endless_stream_is_read_lazily_and_let_go(look_ahead, most):
     assert not any(photo() for photo in photos[:6])
 
 
-def test_a_picked_thing_is_followed_lost_and_found_again_by_its_colours(monkeypatch):
+@pytest.mark.parametrize("speed", [6, 22])
+def test_a_picked_thing_is_followed_lost_and_found_again_by_its_colours(speed, monkeypatch):
     def draw(outliner, prompt, mask=None):
         """The coloured pixels in the box."""
         pixels = np.asarray(outliner._photo.rgb((512, 512)), int)
@@ -95,10 +96,10 @@ def test_a_picked_thing_is_followed_lost_and_found_again_by_its_colours(monkeypa
         return logits, 0.95
 
     monkeypatch.setattr(Outliner, "draw", draw)
-    frames = [scene([(30, 25, RED), (120 - 6 * n, 70, BLUE)]) for n in range(4)]
+    frames = [scene([(30, 25, RED), (120 - speed * n, 70, BLUE)]) for n in range(4)]
     frames += [scene([(100, 70, RED)], seed=1)] * 2 + [scene([(30, 70, RED), (130, 25, BLUE)], 2)]
     found = masks(disc_model().predict_video(frames, box=(100, 50, 140, 90)))
-    wanted = [disc(120 - 6 * n, 70) for n in range(4)] + [disc(130, 25)]
+    wanted = [disc(120 - speed * n, 70) for n in range(4)] + [disc(130, 25)]
     assert min(map(overlap, found[:4] + found[6:], wanted, strict=True)) > 0.8
     assert not np.any(found[4:6])
 

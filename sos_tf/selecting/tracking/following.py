@@ -24,6 +24,8 @@ _WITHIN = 0.3  # The share of a part that must lie in the last mask,
 _AGREEING = 0.35  # and the IoU that all such parts must have with it.
 _LOST = 0.45  # A mask whose colours are less like the thing's shows something else.
 _MARGIN = 0.05  # So does one that is this much more like the frame's other objects.
+_KEPT_UP = 0.6  # Below this IoU with the carried mask, an object may have outrun the flow,
+_GROWTH, _NEARBY = 1.7, 0.65  # if its area is within this factor and its colours are this alike.
 _TRUSTED = 0.3  # A dropped spot is forgotten where the flow is less sure.
 
 
@@ -56,7 +58,8 @@ class Follower:
         for thing in self._things:
             if step.back and thing.mask is not None:
                 carried = flow.warped(thing.mask, flow.at_size(step.back.flow, _SIZE))
-                thing.mask = _anchored(carried, thing, seen)
+                ahead = _outrunning(carried, thing, seen)
+                thing.mask = _anchored(carried, thing, seen) if ahead is None else ahead
             else:
                 thing.mask = None
         for thing in self._things:
@@ -109,6 +112,23 @@ def _rivals(mask: np.ndarray, seen: Sighting) -> np.ndarray:
     """The colours of the parts that lie outside a mask."""
     others = _parts(seen.means(flow.resampled(mask, seen.step.grid)) < _WITHIN, seen) * (1 - mask)
     return seen.colours(others * (others > 0.5))
+
+
+def _outrunning(carried: np.ndarray, thing: _Thing, seen: Sighting) -> np.ndarray | None:
+    """A nearby object of the thing's size and colours, if the flow has not kept up with it."""
+    assert thing.mask is not None
+    near, area = np.maximum(carried, thing.mask), thing.mask.sum()
+    for own in _masks(seen.alone):
+        colours = seen.colours(own)
+        if (
+            1 / _GROWTH < own.sum() / area < _GROWTH
+            and _iou(own, carried) < _KEPT_UP
+            and _iou(own, near) > 0
+            and likeness(colours, thing.colours) > _NEARBY
+            and not thing.is_rival(colours)
+        ):
+            return own
+    return None
 
 
 def _anchored(mask: np.ndarray, thing: _Thing, seen: Sighting) -> np.ndarray | None:
