@@ -62,7 +62,8 @@ def writing_shards(folder: str, origin: Origin, overwrite: bool) -> Iterator[str
 
 def _earlier(folder: str, origin: Origin, overwrite: bool) -> Iterable[str]:
     """The shards that are there. Raises a TakenError unless they may be replaced."""
-    paths, listing, ours = shards(folder), FileSystems.join(folder, _LIST), []
+    paths, listing = shards(folder), FileSystems.join(folder, _LIST)
+    ours: list[str] = []
     if paths and FileSystems.exists(listing):
         with FileSystems.open(listing) as file, contextlib.suppress(ValueError, LookupError):
             listed = {"photos": (), "recipe": origin.recipe} | json.loads(file.read())  # Version 1.

@@ -26,7 +26,7 @@ class Window(NamedTuple):
             (inside[1:, 1:] ^ inside[1:, :-1]) | (inside[1:, 1:] ^ inside[:-1, 1:])
         )
         row, column = divmod(rng.choice(edge) if len(edge) else 0, max(mask.width - 1, 1))
-        point = (column + 1, row + 1) + rng.uniform(-0.35, 0.35, 2) * side / zoom
+        point = np.array([column + 1, row + 1]) + rng.uniform(-0.35, 0.35, 2) * side / zoom
         return cls(point / mask.size, zoom, side)
 
     def of(self, image: Image.Image, size: tuple[int, int] | None = None) -> np.ndarray:

@@ -66,7 +66,7 @@ def _outline(rng: Rng, size: tuple[int, int], width: int = 0) -> Image.Image:
         circle = size[0] / 2, size[1] / 2, min(size) / 2
         draw.regular_polygon(circle, int(rng.integers(3, 9)), rng.uniform(0, 90), **style)
     else:
-        draw.rounded_rectangle(box, rng.uniform(0, 0.4) * min(size), **style)
+        draw.rounded_rectangle(box, rng.uniform(0, 0.4) * min(size), **style, corners=None)
     return shape
 
 
@@ -145,7 +145,7 @@ def pack(rng: Rng, photos: Pictures, artwork: Pictures) -> Image.Image:
     title, font = _words(rng, 2), _font(rng, rng.uniform(26, 70))
     ImageDraw.Draw(cover).text((size[0] / 2, 45), title, colour(rng), font, "mm")
     shape = Image.new("L", size)
-    ImageDraw.Draw(shape).rounded_rectangle((0, 0, *size), rng.choice([0, 0, 14, 50]), 255)
+    ImageDraw.Draw(shape).rounded_rectangle((0, 0, *size), int(rng.choice([0, 0, 14, 50])), 255)
     if rng.random() < 0.4:  # A side in the shade, or a can's curve.
         x = np.linspace(-1, 1, size[0])
         light = 1 - 0.5 * x**4 if rng.random() < 0.5 else 1 - 0.35 * (x > rng.uniform(0.5, 0.9))
