@@ -19,9 +19,9 @@ def bundled_part(network: keras.Model) -> keras.Model:
     """What the package keeps in float32: all but a backbone that the hub has as it is."""
     if not PRESETS[network.name].hub_backbone:
         return network
-    own, published = (
-        x.get_layer("backbone").get_weights() for x in (network, load_network(network.name))
-    )
+    architecture = Architecture.of(network.name)
+    architecture.load_pretrained(start := architecture.build())
+    own, published = (x.get_layer("backbone").get_weights() for x in (network, start))
     if len(own) != len(published) or not all(
         a.shape == b.shape and np.allclose(a, b, atol=1e-5)
         for a, b in zip(own, published, strict=True)
