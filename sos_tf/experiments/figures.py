@@ -14,7 +14,7 @@ from sos_tf.experiments.markdown import markdown, percent
 from sos_tf.experiments.subitizing import held_out, map_model, scores_by_seed
 from sos_tf.models.networks import Architecture
 from sos_tf.models.saved import load_network
-from sos_tf.selecting.proposals import from_map
+from sos_tf.selecting.salient import proposals_from_map
 
 _THRESHOLDS = np.linspace(0.05, 0.95, 19)
 _TUNING_PHOTOS = 400
@@ -32,7 +32,9 @@ def _counted_detections(lab: Lab, model: Path) -> np.ndarray:
     def detect() -> list[np.ndarray]:
         found = sos_tf.load(model).predict_many(photo.item().image for photo in photos)
         each = (p.outputs for p in found)
-        boxes = (x["proposals"] if "proposals" in x else from_map(x["saliency"]) for x in each)
+        boxes = (
+            x["proposals"] if "proposals" in x else proposals_from_map(x["saliency"]) for x in each
+        )
         return [(proposals[:, 4:] > _THRESHOLDS).sum(axis=0) for proposals in boxes]
 
     numbers = np.minimum(lab.cached(("detections", model), photos, detect), MANY)
