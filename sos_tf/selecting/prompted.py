@@ -14,6 +14,7 @@ from sos_tf.core.selection import Selection
 from sos_tf.selecting.outline import Outliner
 from sos_tf.selecting.subject import extent, mask_of
 
+_GRID = 128  # Fine enough to find an object's middle.
 _REMNANT = 0.05  # An object is gone once clicks have left less than this share of it.
 
 
@@ -76,11 +77,28 @@ def clicked(outliner: Outliner, before: Selection, click: Click) -> Selection:
     if is_empty and click[2] != KEEP:
         return before
     prompt = (before.prompt or Prompt()).with_click(click)
-    logits, quality = outliner.draw(prompt, None if is_empty else before.subject)
+    spared = Prompt(prompt.box, (*_other_objects(before, click), *prompt.clicks))
+    logits, quality = outliner.draw(spared, None if is_empty else before.subject)
     subject = mask_of(np, logits)
     if is_empty or not len(before.objects):
         return Selection(subject, _one_object(subject, quality), None, quality, prompt)
     return Selection(subject, *_objects(subject > 0.5, before, click, quality), quality, prompt)
+
+
+def _other_objects(before: Selection, click: Click) -> list[Click]:
+    """Clicks that keep the objects beside one that is dropped, since they may look just like it."""
+    if click[2] == KEEP or len(before.objects) < 2:
+        return []
+    from scipy import ndimage  # Slow to import.
+
+    masks = np.asarray(before.masked_objects((_GRID, _GRID)).masks)
+    clicks = []
+    for mask in masks:
+        if mask.any() and not mask[int(click[1] * _GRID), int(click[0] * _GRID)]:
+            depth = ndimage.distance_transform_edt(np.pad(mask, 1))[1:-1, 1:-1]
+            row, column = divmod(int(depth.argmax()), _GRID)
+            clicks.append(((column + 0.5) / _GRID, (row + 0.5) / _GRID, KEEP))
+    return clicks
 
 
 def _one_object(subject: np.ndarray, score: float) -> Objects:
