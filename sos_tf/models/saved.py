@@ -15,13 +15,22 @@ from sos_tf.core.locations import (
 from sos_tf.models.networks import PRESETS, Architecture
 
 
+def _untrained(name: str) -> keras.Model:
+    """A bundled model's network, with the hub's backbone if that is the one it uses."""
+    architecture = Architecture.of(name)
+    network = architecture.build()
+    if PRESETS[name].hub_backbone:
+        architecture.load_pretrained(network)
+    return network
+
+
 def bundled_part(network: keras.Model) -> keras.Model:
     """What the package keeps in float32: all but a backbone that the hub has as it is."""
     if not PRESETS[network.name].hub_backbone:
         return network
-    architecture = Architecture.of(network.name)
-    architecture.load_pretrained(start := architecture.build())
-    own, published = (x.get_layer("backbone").get_weights() for x in (network, start))
+    own, published = (
+        x.get_layer("backbone").get_weights() for x in (network, _untrained(network.name))
+    )
     if len(own) != len(published) or not all(
         a.shape == b.shape and np.allclose(a, b, atol=1e-5)
         for a, b in zip(own, published, strict=True)
@@ -36,11 +45,8 @@ def bundled_part(network: keras.Model) -> keras.Model:
 def load_network(name: str) -> keras.Model:
     """The network of a bundled model, a run folder or a .keras file."""
     if name in (*bundled_models(), *MASK_NETWORKS):
-        architecture = Architecture.of(name)
-        network = part = architecture.build()
-        if PRESETS[name].hub_backbone:
-            architecture.load_pretrained(network)
-            part = network.get_layer("heads")
+        network = _untrained(name)
+        part = network.get_layer("heads") if PRESETS[name].hub_backbone else network
         part.load_weights(bundled_folder(name) / f"{name}.weights.h5")
         return network
     path = expanded(name)

@@ -45,7 +45,8 @@ def counted_subject(
         scores: [batch, n]. Those of boxes that the count does not keep are 0.
         claims: [batch, n, cells, cells].
     """
-    step = max(claims.shape[2] // CELLS, 1)
+    fine = claims.shape[2]
+    step = max(x for x in range(1, max(fine // CELLS, 1) + 1) if fine % x == 0)
     claims = claims[:, :, step // 2 :: step, step // 2 :: step]
     (_, rows, columns), (_, number, side, _) = saliency.shape, claims.shape
     strips = ops.reshape(saliency, (-1, side, rows // side, columns))

@@ -182,7 +182,7 @@ def test_the_chosen_categories_reach_the_examples(segmented, tmp_path):
 
 def test_a_backbone_of_its_own_is_not_dropped_from_a_bundle(monkeypatch):
     published, trained = (Architecture.of("glance", "tiny", 32).build() for _ in range(2))
-    monkeypatch.setattr("sos_tf.models.saved.load_network", lambda name: published)
+    monkeypatch.setattr("sos_tf.models.saved._untrained", lambda name: published)
     assert bundled_part(published).name == "heads"
     with pytest.raises(UsageError, match="backbone of its own"):
         bundled_part(trained)

@@ -24,7 +24,7 @@ def with_subject(outputs: Tensors) -> Tensors:
     if "boxes" not in outputs:
         return {"subject": tf.where(tf.reduce_max(saliency) > 0.5, saliency, likeliest)}
     counted = outputs | {"subject": subjects({k: x[None] for k, x in outputs.items()})[0]}
-    first = tf.one_hot(0, MAX_BOXES) * tf.reduce_max(likeliest)
+    first = tf.constant([1.0] + [0.0] * (MAX_BOXES - 1)) * tf.reduce_max(likeliest)
     one = {
         "subject": likeliest,
         "count": tf.cast(first[0], tf.int32),
