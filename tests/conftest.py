@@ -51,6 +51,7 @@ def cli(capsys):
     """Runs the command in this process. Returns its status, standard output and standard error."""
 
     def run(*arguments):
+        capsys.readouterr()  # What came before, such as an export made on first use, is not its.
         try:
             status = main([str(argument) for argument in arguments])
         except SystemExit as stop:
