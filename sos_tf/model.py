@@ -13,7 +13,7 @@ from PIL import Image
 from sos_tf.core.errors import ImageError, UsageError
 from sos_tf.core.outputs import MAX_SIDE
 from sos_tf.core.parallel import MAX_WORKERS, ordered_map
-from sos_tf.images import MAX_PIXELS, Photo, Source
+from sos_tf.images import MAX_PIXELS, ImageSource, Photo
 from sos_tf.images.clips import ClipSource
 from sos_tf.prediction import Prediction
 from sos_tf.runtimes.base import Arrays, Runtime, default_threads
@@ -55,7 +55,7 @@ class Model:
         if output not in self.outputs:
             raise UsageError(f"The model {self.name} gives no {_MEANINGS[output]}.")
 
-    def predict(self, source: Source, *, threads: int | None = None) -> Prediction:
+    def predict(self, source: ImageSource, *, threads: int | None = None) -> Prediction:
         """Looks at a path, encoded bytes, a PIL image or a uint8 array.
 
         A caller that has several photos at work at once can give each fewer `threads`.
@@ -68,7 +68,7 @@ class Model:
             raise prediction.error
         return prediction
 
-    def predict_many(self, sources: Iterable[Source]) -> Iterator[Prediction]:
+    def predict_many(self, sources: Iterable[ImageSource]) -> Iterator[Prediction]:
         """A prediction for each source: lazily, in order, in constant memory, on every core.
 
         A photo that cannot be read does not stop the rest. Its prediction has `error` set, and
@@ -82,7 +82,7 @@ class Model:
 
     def predict_video(
         self,
-        clip: ClipSource | Iterable[Source],
+        clip: ClipSource | Iterable[ImageSource],
         *,
         box: Sequence[float] | None = None,
         keep: Iterable[Sequence[float]] = (),
@@ -124,13 +124,13 @@ class Model:
         limits = self.threads, self.workers, self._max_pixels
         return Tracker(self._outputs, self._prediction, side, *limits, look_ahead)
 
-    def _later(self, source: Source) -> _Taken:
+    def _later(self, source: ImageSource) -> _Taken:
         """Leaves the reading to whichever thread predicts, unless the source has a position."""
         if isinstance(source, Image.Image):  # The same one may come twice, or share a file.
             return self._now(source)
         return _path_of(source), functools.partial(Photo, source, self._max_pixels)
 
-    def _now(self, source: Source) -> _Taken:
+    def _now(self, source: ImageSource) -> _Taken:
         """Takes the source's content as it is at this moment."""
         if isinstance(source, bytes | np.ndarray):
             return self._later(source if isinstance(source, bytes) else source.copy())
@@ -171,7 +171,7 @@ class Model:
         return Prediction(path, (photo, outputs), self.threads, self._outlined)
 
 
-def _path_of(source: Source) -> str | None:
+def _path_of(source: ImageSource) -> str | None:
     return os.fspath(source) if isinstance(source, str | os.PathLike) else None
 
 

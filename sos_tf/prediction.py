@@ -15,10 +15,10 @@ from sos_tf.core.restoring import restored
 from sos_tf.core.selection import SPECK, Selection
 from sos_tf.cutout.composing import Background, Colour, composed, own_alpha
 from sos_tf.cutout.crops import best_crop
-from sos_tf.cutout.foreground import unmixed
+from sos_tf.cutout.foreground import estimate_foreground
 from sos_tf.cutout.layout import Layout
 from sos_tf.cutout.matting import refine
-from sos_tf.images import Photo, Size, Source, Window
+from sos_tf.images import ImageSource, Photo, Size, Window
 from sos_tf.runtimes.base import Arrays
 from sos_tf.selecting import prompted, salient
 from sos_tf.selecting.outline import Outliner
@@ -61,7 +61,7 @@ class SalientObject:
 
     def cutout(
         self,
-        background: Colour | Source | None = None,
+        background: Colour | ImageSource | None = None,
         trim: float | None = None,
         *,
         size: Size | None = None,
@@ -296,7 +296,7 @@ class Prediction:
 
     def cutout(
         self,
-        background: Colour | Source | None = None,
+        background: Colour | ImageSource | None = None,
         trim: float | None = None,
         *,
         size: Size | None = None,
@@ -330,7 +330,7 @@ class Prediction:
     def _cutout(self, alpha: np.ndarray, background: Background, layout: Layout) -> Image.Image:
         if not alpha.any():
             raise NoSubjectError(path=self.path)
-        image = unmixed(self.photo.pixels(), alpha)
+        image = estimate_foreground(self.photo.pixels(), alpha)
         return composed([(image, self.photo)], background, layout)[0]
 
     def crop_box(

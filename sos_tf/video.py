@@ -13,7 +13,7 @@ from PIL import Image
 from sos_tf.core.errors import ImageError, UsageError
 from sos_tf.core.parallel import ordered_map
 from sos_tf.core.selection import Selection
-from sos_tf.images import Photo, Source
+from sos_tf.images import ImageSource, Photo
 from sos_tf.images.clips import Clip, ClipSource, Frame, open_clip
 from sos_tf.prediction import Prediction
 from sos_tf.runtimes.base import Arrays
@@ -38,7 +38,7 @@ class Tracker:
         workers: The frames that it may have at work at once.
         max_pixels: The limit for a frame.
         look_ahead: The seconds that it sees beyond a frame before it decides on that.
-        insist: Whether frames that are counted as empty offer their likeliest subject.
+        force_subject: Whether frames that are counted as empty offer their likeliest subject.
     """
 
     network: Callable[[Photo, int], Arrays]
@@ -48,14 +48,14 @@ class Tracker:
     workers: int
     max_pixels: int
     look_ahead: float
-    insist: bool = False
+    force_subject: bool = False
 
     def __post_init__(self) -> None:
         if not self.look_ahead >= 0:
             raise UsageError(f"look_ahead must be seconds from 0 up, not {self.look_ahead}.")
 
     def of_source(
-        self, source: ClipSource | Iterable[Source], rate: float, pick: Pick | None
+        self, source: ClipSource | Iterable[ImageSource], rate: float, pick: Pick | None
     ) -> Iterator[Prediction]:
         """What `Model.predict_video` yields. A wrong call or an unreadable file fails at once."""
         if isinstance(source, bytes):
@@ -94,7 +94,7 @@ class Tracker:
     ) -> Iterator[tuple[Sighting, Selection]]:
         """The subject of a frame every `interval` seconds, and at either end of each shot."""
         seen = self._seen(steps_of(frames, interval))
-        sightings = (sighting(step, outputs, self.insist) for step, outputs in seen)
+        sightings = (sighting(step, outputs, self.force_subject) for step, outputs in seen)
         return identified(chosen(sightings, self.look_ahead))
 
     def _seen(self, steps: Iterator[Step]) -> Iterator[tuple[Step, Arrays]]:
@@ -118,7 +118,7 @@ class Tracker:
             follower = Follower(first.selection, sighting(step, outputs), self.threads)
             yield step.frame, first
         for step, outputs in steps:
-            selection = follower.followed(sighting(step, outputs, insist=True))
+            selection = follower.followed(sighting(step, outputs, force_subject=True))
             yield step.frame, self.prediction(step.frame.photo, outputs).with_selection(selection)
 
 

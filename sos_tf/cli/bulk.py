@@ -38,7 +38,7 @@ def run(arguments: list[str]) -> int:
     from sos_tf.images import MAX_PIXELS
 
     with native_chatter_hidden():  # Beam warns of cloud libraries that it can do without.
-        from sos_tf.inference import bulk
+        from sos_tf.jobs import bulk
 
     limit, flags = chosen.max_pixels or MAX_PIXELS, arguments[end + 1 :]
     recipe = options.recipe("bulk", chosen.model or [DEFAULT_MODEL])

@@ -18,7 +18,7 @@ from sos_tf.core.files import VIDEO_FORMATS
 from sos_tf.core.locations import DEFAULT_MODEL
 from sos_tf.images import MAX_PIXELS, Size
 from sos_tf.images.clips import Animation, Clip, is_video, open_clip
-from sos_tf.jobs.clips import Reframer, insisting, write_clip
+from sos_tf.jobs.clips import Reframer, with_forced_subject, write_clip
 from sos_tf.jobs.cutouts import Cutter
 from sos_tf.model import Model
 from sos_tf.prediction import Prediction
@@ -101,7 +101,9 @@ class ClipCutter:
             write_clip(path, suffix, pictures, clip, tracker.max_pixels, cutter.keep_metadata)
 
         tracker = self._model.tracker()
-        return _saved(output, lambda path: insisting(functools.partial(write, path), tracker))
+        return _saved(
+            output, lambda path: with_forced_subject(functools.partial(write, path), tracker)
+        )
 
 
 class ClipCropper:

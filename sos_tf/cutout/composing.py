@@ -11,7 +11,7 @@ from PIL import Image, ImageChops, ImageOps
 
 from sos_tf.core.errors import ImageError, UsageError
 from sos_tf.cutout.layout import Layout, Placement, visible_box
-from sos_tf.images import MAX_PIXELS, Photo, Size, Source, Window, fit_within
+from sos_tf.images import MAX_PIXELS, ImageSource, Photo, Size, Window, fit_within
 from sos_tf.images.limits import check_size
 
 Colour = tuple[int, ...]  # Red, green, blue and perhaps alpha, in 0..255.
@@ -61,7 +61,7 @@ class Background:
         UsageError: It is none of these.
     """
 
-    def __init__(self, given: Colour | Source | None, max_pixels: int = MAX_PIXELS) -> None:
+    def __init__(self, given: Colour | ImageSource | None, max_pixels: int = MAX_PIXELS) -> None:
         self._is_blur = isinstance(given, str) and given == "blur"
         self._fill: Colour | Image.Image | None = None
         self.path: str | None = None

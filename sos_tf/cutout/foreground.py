@@ -15,7 +15,7 @@ _ALIKE = 20  # Colours within this distance cannot be told apart from texture.
 ROWS = 256  # At a time, which bounds the memory for a subject that is soft all over.
 
 
-def unmixed(image: Image.Image, alpha: np.ndarray) -> Image.Image:
+def estimate_foreground(image: Image.Image, alpha: np.ndarray) -> Image.Image:
     """RGBA with `alpha`, in which a soft pixel has the subject's own colour.
 
     Pixels that are translucent in `image` hold no background, and stay as they are.

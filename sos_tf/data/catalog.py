@@ -15,7 +15,7 @@ import sos_datasets
 from sos_tf.core.errors import DataError, SosError, UsageError
 from sos_tf.core.files import expanded
 from sos_tf.data.builders import Photos
-from sos_tf.data.editions import Editions
+from sos_tf.data.cache import DatasetCache
 from sos_tf.data.shapes import shape_items
 from sos_tf.labels.folders import is_local, list_dataset
 
@@ -77,12 +77,12 @@ def _builder(name: str, categories: Sequence[str]) -> tfds.core.DatasetBuilder:
     if not local:  # It stays in TFRecords, which is what `tfds.load` reads.
         return kind(config=config or None, data_dir=root())
     source = expanded(local).resolve()
-    editions = Editions(root() / "sos_tf", "public", source)
+    cache = DatasetCache(root() / "sos_tf", "public", source)
     if source.exists():
-        folder = editions.current([x for x in (source, *sorted(source.rglob("*"))) if x.is_file()])
+        folder = cache.current([x for x in (source, *sorted(source.rglob("*"))) if x.is_file()])
         form = _format_in(folder / public)
         return kind(source=source, config=config or None, data_dir=folder, file_format=form)
-    for folder in editions.all():
+    for folder in cache.all():
         if (builder := kind(config=config or None, data_dir=folder)).is_prepared():
             _log.warning(_GONE, local)
             return builder
@@ -91,10 +91,10 @@ def _builder(name: str, categories: Sequence[str]) -> tfds.core.DatasetBuilder:
 
 def _local_builder(name: str, categories: Sequence[str]) -> tfds.core.DatasetBuilder:
     source = expanded(name).resolve()
-    editions = Editions(root() / "sos_tf", "folder", source, categories)
-    for folder in editions.all():
+    cache = DatasetCache(root() / "sos_tf", "folder", source, categories)
+    for folder in cache.all():
         prepared = folder / Photos.name / str(Photos.VERSION)
-        if prepared.exists() and (not source.exists() or editions.is_fresh(folder)):
+        if prepared.exists() and (not source.exists() or cache.is_fresh(folder)):
             if not source.exists():
                 _log.warning(_GONE, name)
             return tfds.builder_from_directory(prepared)
@@ -102,7 +102,7 @@ def _local_builder(name: str, categories: Sequence[str]) -> tfds.core.DatasetBui
         known = ", ".join((*sos_datasets.NAMES, *_OTHER_NAMES))
         raise UsageError(f"{name!r} is neither a folder, a file nor a known data set ({known}).")
     items = list_dataset(source, categories)
-    folder = editions.of_items(items)
+    folder = cache.of_items(items)
     return Photos(items, data_dir=folder, file_format=_format_in(folder))
 
 

@@ -35,7 +35,7 @@ STYLES = {
 }
 
 
-class Layout(NamedTuple):
+class Arrangement(NamedTuple):
     """Complex [..., copies] arrays, in fractions of the canvas."""
 
     size: np.ndarray  # A negative width is a flip.
@@ -43,7 +43,9 @@ class Layout(NamedTuple):
     turn: np.ndarray  # Of modulus 1.
 
 
-def draw_layouts(shapes: np.ndarray, rng: np.random.Generator, style: Style, tries: int) -> Layout:
+def draw_layouts(
+    shapes: np.ndarray, rng: np.random.Generator, style: Style, tries: int
+) -> Arrangement:
     """[tries, copies] random layouts, for [copies] complex `shapes` with a long side of 1."""
     one, each = (tries, 1), (tries, len(shapes))
     scale = rng.uniform(*style.reference_scale, one) * rng.uniform(*style.copy_scale, each)
@@ -53,12 +55,12 @@ def draw_layouts(shapes: np.ndarray, rng: np.random.Generator, style: Style, tri
     # A copy may overhang the edge by a quarter; what is off the canvas counts as hidden.
     centre = 0.5 + 0.5j + x * (1 - width / 2) + 1j * y * (1 - height / 2)
     turn = np.exp(2j * np.radians(style.degrees) * angle)
-    return Layout(np.copysign(width, flip) + 1j * height, centre, turn)
+    return Arrangement(np.copysign(width, flip) + 1j * height, centre, turn)
 
 
 def likely_layouts(
     cutouts: Sequence[np.ndarray], rng: np.random.Generator, style: Style
-) -> Iterator[Layout]:
+) -> Iterator[Arrangement]:
     """[copies] layouts in whose sketch enough of each uint8 RGBA cut-out is visible.
 
     Most layouts of four large copies fail, so many are tried at once on a few points of each.
@@ -78,8 +80,8 @@ def likely_layouts(
             column = _cell(own.real / size[:, top, None].real)
             seen[:, :top] &= ~sketches[top].take(row * (_GRID + 2) + column)
         for good in np.flatnonzero(seen.sum(axis=2).min(axis=1) > MIN_VISIBLE * _POINTS):
-            yield Layout(*(x[good] for x in layouts))
-    yield Layout(*(x[0] for x in layouts))  # No layout shows these shapes: take any.
+            yield Arrangement(*(x[good] for x in layouts))
+    yield Arrangement(*(x[0] for x in layouts))  # No layout shows these shapes: take any.
 
 
 def _sketch(cutout: np.ndarray) -> np.ndarray:

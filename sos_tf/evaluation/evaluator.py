@@ -19,7 +19,7 @@ from sos_tf.labels.mask_files import by_stem, file_of
 from sos_tf.model import Model
 from sos_tf.prediction import Prediction
 
-Results = dict[str, Any]
+Metrics = dict[str, Any]
 
 
 def _each(
@@ -36,7 +36,7 @@ def _each(
     return failed
 
 
-def evaluate_model(model: Model, items: Iterable[Item], on_error: Callable[[str], None]) -> Results:
+def evaluate_model(model: Model, items: Iterable[Item], on_error: Callable[[str], None]) -> Metrics:
     """Photos go one at a time, timed from the file to the full-size map, as in Xi et al."""
     maps, object_masks, seconds = MapMetrics(), MaskAp(), []
     scores, counts, detections, called_empty = [], [], [], []
@@ -58,7 +58,7 @@ def evaluate_model(model: Model, items: Iterable[Item], on_error: Callable[[str]
         if prediction.boxes is not None and (item.is_segmented or item.count == 0):
             _add_object_masks(object_masks, prediction, item)
 
-    results: Results = {"failed": _each(items, score, on_error)}
+    results: Metrics = {"failed": _each(items, score, on_error)}
     if counts:
         results["counts"] = count_metrics(np.array(scores), np.array(counts))
     if maps.photos:
@@ -84,7 +84,7 @@ def _add_object_masks(metric: MaskAp, prediction: Prediction, item: Item) -> Non
     metric.add(np.asarray(prediction.object_ids), scores, truths, crowds)
 
 
-def evaluate_maps(folder: Path, items: Iterable[Item], on_error: Callable[[str], None]) -> Results:
+def evaluate_maps(folder: Path, items: Iterable[Item], on_error: Callable[[str], None]) -> Metrics:
     """A photo's map is NAME or NAME_map in any image format, and is resized if need be."""
     files, maps = by_stem(walk_photos(folder), folder), MapMetrics()
 

@@ -12,7 +12,7 @@ def floats(values: tf.Tensor) -> tf.Tensor:
     return tf.cast(values, tf.float32)
 
 
-def whole(values: tf.Tensor) -> tf.Tensor:
+def ints(values: tf.Tensor) -> tf.Tensor:
     """As int32, rounded towards 0."""
     return tf.cast(values, tf.int32)
 

@@ -11,7 +11,7 @@ from sos_tf.core.geometry import Size, Window, fit_within
 from sos_tf.images.colour import Space, in_mode
 from sos_tf.images.exif import CAMERA_DATES
 from sos_tf.images.limits import MAX_PIXELS
-from sos_tf.images.stored import Source, Stored, as_image_error
+from sos_tf.images.stored import ImageSource, Stored, as_image_error
 
 BACKGROUND = (255, 255, 255)  # What shows through transparency,
 DARK_BACKGROUND = (48, 48, 48)  # and for a shape that would vanish on that.
@@ -37,7 +37,7 @@ class Photo:
         ImageError: Here or on decoding, with the cause.
     """
 
-    def __init__(self, source: Source, max_pixels: int = MAX_PIXELS) -> None:
+    def __init__(self, source: ImageSource, max_pixels: int = MAX_PIXELS) -> None:
         with as_image_error():
             self._stored = Stored(source, max_pixels)
             self._space = Space(self._stored.colour, self._stored.mode)

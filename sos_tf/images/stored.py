@@ -18,7 +18,7 @@ from sos_tf.core.geometry import Size
 from sos_tf.images import exif, formats
 from sos_tf.images.limits import check_size
 
-Source = str | os.PathLike[str] | bytes | Image.Image | np.ndarray
+ImageSource = str | os.PathLike[str] | bytes | Image.Image | np.ndarray
 
 # A JPEG is decoded at a reduced scale only while this much larger than needed, which keeps the
 # answer that of a full decode.
@@ -54,7 +54,7 @@ def as_image_error() -> Iterator[None]:
 class Stored:
     """A source's pixels, which it owns, and what the source says about them."""
 
-    def __init__(self, source: Source, max_pixels: int) -> None:
+    def __init__(self, source: ImageSource, max_pixels: int) -> None:
         self._max_pixels = max_pixels
         self._decoded: dict[Size, Image.Image] = {}
         self.content: bytes | Image.Image

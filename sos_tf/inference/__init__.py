@@ -1,1 +1,1 @@
-"""The Apache Beam pipeline, which `sos-tf bulk` runs and other pipelines can import."""
+"""The former home of `sos_tf.jobs.bulk`, kept for pipelines that import it from here."""

@@ -17,7 +17,7 @@ from sos_tf.core.files import VIDEO_FORMATS
 from sos_tf.core.parallel import ordered_map
 from sos_tf.cutout.camera import Moment, camera_windows, window_size
 from sos_tf.cutout.composing import Background, Colour, cropped
-from sos_tf.cutout.foreground import unmixed
+from sos_tf.cutout.foreground import estimate_foreground
 from sos_tf.cutout.layout import Layout, visible_box
 from sos_tf.images import Size
 from sos_tf.images.clips import Animation, Clip, Frame, Picture
@@ -71,7 +71,7 @@ def cutouts(
 
     def picture(pair: tuple[Frame, np.ndarray]) -> tuple[Picture, bool]:
         (photo, start, duration), alpha = pair
-        image = background.behind(unmixed(photo.pixels(), alpha), photo, placement)
+        image = background.behind(estimate_foreground(photo.pixels(), alpha), photo, placement)
         return Picture(image, start, duration), bool(alpha.any())
 
     for result, has_subject in ordered_map(picture, alphas, tracker.workers):
@@ -90,12 +90,12 @@ def _alphas(
     return ordered_map(alpha, tracker.of_clip(clip, pick), tracker.workers)
 
 
-def insisting[Result](work: Callable[[Tracker], Result], tracker: Tracker) -> Result:
+def with_forced_subject[Result](work: Callable[[Tracker], Result], tracker: Tracker) -> Result:
     """As for a photo, a clip in which nothing is counted gives the likeliest subject it has."""
     try:
         return work(tracker)
     except NoSubjectError:
-        return work(dataclasses.replace(tracker, insist=True))
+        return work(dataclasses.replace(tracker, force_subject=True))
 
 
 class Reframer:

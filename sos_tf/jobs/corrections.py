@@ -7,14 +7,13 @@ from typing import Any
 import numpy as np
 
 from sos_tf.core.errors import ImageError, UsageError
-from sos_tf.core.objects import Objects
 from sos_tf.core.outputs import MAX_BOXES
-from sos_tf.core.prompts import Corners, Prompt
-from sos_tf.core.selection import Selection
+from sos_tf.core.prompts import Corners
 from sos_tf.images import MAX_PIXELS, Photo, read_map, read_mask
 from sos_tf.prediction import Prediction
 from sos_tf.saving.origin import digest
 from sos_tf.saving.output import CORRECTION, Output
+from sos_tf.selecting.prompted import joined
 
 Point = tuple[float, float]
 MAX_CLICKS = 200  # As many as a mark has room for.
@@ -56,7 +55,7 @@ class Correction:
             sizes = ("{}x{}".format(*x) for x in (self.mask.shape[::-1], prediction.photo.size))
             raise UsageError("The mask is {}, but the upright photo is {}.".format(*sizes))
         if picked := [x for box in self.boxes if (x := prediction.select(box).selection)]:
-            prediction = prediction.with_selection(_joined(picked))
+            prediction = prediction.with_selection(joined(picked))
         return prediction.select(None, self.keep, self.drop, self.mask)
 
     def noted_in(self, output: Output, revises: bool = False) -> Output:
@@ -73,18 +72,6 @@ class Correction:
         }
         note = {**(output.note or {}), CORRECTION: prompts} if self else output.note
         return dataclasses.replace(output, note=note, revises=revises)
-
-
-def _joined(picked: list[Selection]) -> Selection:
-    """The things in several boxes, each an object, and as doubtful as the worst."""
-    found = [x for x in picked if len(x.objects)]
-    if len(picked) == 1 or not found:
-        return picked[0]
-    masks = np.stack([x.subject for x in found])
-    scores = np.concatenate([np.asarray(x.objects.scores) for x in found])
-    objects = Objects(np.concatenate([x.objects.boxes for x in found]), scores)
-    quality = float(scores.min()) if len(found) == len(picked) else 0.0
-    return Selection(masks.max(axis=0), objects, masks, quality, Prompt())
 
 
 def saved_correction(output: Output) -> Correction:

@@ -15,7 +15,7 @@ from sos_tf.cutout.layout import Layout
 from sos_tf.images import Photo, Size
 from sos_tf.images.clips import Animation, Clip, Picture
 from sos_tf.jobs import clips
-from sos_tf.jobs.clips import as_animation, insisting
+from sos_tf.jobs.clips import as_animation, with_forced_subject
 from sos_tf.jobs.corrections import Correction
 from sos_tf.model import Model
 from sos_tf.prediction import Prediction
@@ -95,7 +95,13 @@ class Cutter:
         """
         photo = prediction.photo
         if photo.is_animated:
-            return Cut([insisting(functools.partial(self._animation, photo), self.model.tracker())])
+            return Cut(
+                [
+                    with_forced_subject(
+                        functools.partial(self._animation, photo), self.model.tracker()
+                    )
+                ]
+            )
         prediction = self.correction.applied(self._as_retouched(prediction)).with_subject()
         subjects = prediction.objects if self.each else None
         cutouts = (each.cutout() for each in subjects) if subjects else [prediction.cutout()]

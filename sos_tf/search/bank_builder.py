@@ -13,7 +13,7 @@ import numpy as np
 from scipy.cluster import vq
 
 import sos_tf
-from sos_tf.core.files import replacing
+from sos_tf.core.files import expanded, replacing
 from sos_tf.labels.folders import list_folder
 from sos_tf.labels.items import Item, photo_key
 from sos_tf.search import tags, vocabulary
@@ -58,8 +58,8 @@ def main() -> None:
     """Labels come from synsets in file names, from each photo's largest box, and from scenes."""
     parser = argparse.ArgumentParser(description=__doc__)
     for flag in ("--synsets", "--boxes", "--scenes", "--exclude"):
-        parser.add_argument(flag, type=Path, required=True)
-    parser.add_argument("--output", type=Path, default=tags.BANK)
+        parser.add_argument(flag, type=expanded, required=True)
+    parser.add_argument("--output", type=expanded, default=tags.BANK)
     chosen = parser.parse_args()
     excluded = {photo_key(name) for name in chosen.exclude.read_text().split()}
     photos = _labelled(chosen.synsets, chosen.boxes, chosen.scenes)

@@ -60,7 +60,7 @@ _UPGRADES = {0: _LASTING_TABLES + _PHOTO_TABLES, 1: _PHOTO_TABLES + _FROM_VERSIO
 _UNDER = "path >= :under AND path < :beyond"
 
 
-class File(NamedTuple):
+class IndexedFile(NamedTuple):
     """A file that the index lists."""
 
     stamp: str
@@ -143,11 +143,13 @@ class Store:
         rows = [(tag, embedding.astype(_VECTOR).tobytes()) for embedding in embeddings]
         self._db.executemany("REPLACE INTO examples VALUES (?, ?)", rows)
 
-    def files(self, under: bytes) -> dict[bytes, File]:
+    def files(self, under: bytes) -> dict[bytes, IndexedFile]:
         """The files in a sub-folder, with those that have lately gone."""
         query = "SELECT path, stamp, digest, gone FROM files JOIN contents ON id = content WHERE "
         rows = self._db.execute(query + _UNDER, _path_range(under))
-        return {path: File(stamp, digest, gone is not None) for path, stamp, digest, gone in rows}
+        return {
+            path: IndexedFile(stamp, digest, gone is not None) for path, stamp, digest, gone in rows
+        }
 
     def models(self) -> dict[bytes, str]:
         """Which model counted each digest."""

@@ -71,6 +71,18 @@ def boxed(outliner: Outliner, box: Corners) -> Selection:
     return Selection(subject, _one_object(subject, quality), None, quality, Prompt(box))
 
 
+def joined(picked: list[Selection]) -> Selection:
+    """The things in several boxes, each an object, and as doubtful as the worst."""
+    found = [x for x in picked if len(x.objects)]
+    if len(picked) == 1 or not found:
+        return picked[0]
+    masks = np.stack([x.subject for x in found])
+    scores = np.concatenate([np.asarray(x.objects.scores) for x in found])
+    objects = Objects(np.concatenate([x.objects.boxes for x in found]), scores)
+    quality = float(scores.min()) if len(found) == len(picked) else 0.0
+    return Selection(masks.max(axis=0), objects, masks, quality, Prompt())
+
+
 def clicked(outliner: Outliner, before: Selection, click: Click) -> Selection:
     """A selection, corrected by one more click."""
     is_empty = before.subject.max() <= 0.5

@@ -75,8 +75,8 @@ def counted_subject(
     is_exact = _positive(ops, MANY - count) * most(kept)
     gain = gain * (1 - is_exact * (salient - reached)) * _positive(ops, count)
     wide = ops.concatenate([ops.reshape(gain, (-1, side, side, 1))] * (columns // side), axis=3)
-    levelled = strips * ops.reshape(wide, (-1, side, 1, columns))
-    return ops.clip(ops.reshape(levelled, (-1, rows, columns)), 0, 1)
+    normalised = strips * ops.reshape(wide, (-1, side, 1, columns))
+    return ops.clip(ops.reshape(normalised, (-1, rows, columns)), 0, 1)
 
 
 def likeliest_subject(ops: Any, saliency: Array, none: Array) -> Array:
@@ -85,10 +85,10 @@ def likeliest_subject(ops: Any, saliency: Array, none: Array) -> Array:
     It is 0 all over if it offers none. `none` is the probability of a count of 0.
     """
     peak = ops.max(saliency)
-    levelled = saliency / ops.maximum(peak, _FAINTEST)
-    share = ops.mean(_positive(ops, levelled - 0.5))
+    normalised = saliency / ops.maximum(peak, _FAINTEST)
+    share = ops.mean(_positive(ops, normalised - 0.5))
     offers = (peak >= _FAINTEST) & ((none <= _RULED_OUT) | (share >= _SPECKS))
-    return ops.where(offers, levelled, 0 * levelled)
+    return ops.where(offers, normalised, 0 * normalised)
 
 
 def extent(ops: Any, subject: Array, level: float = 0.5) -> Array:

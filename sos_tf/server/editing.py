@@ -15,7 +15,7 @@ from sos_tf.server import previews
 from sos_tf.server.forms import Fields, Form, read_fields
 from sos_tf.server.replies import as_json, as_picture
 from sos_tf.server.service import PROMPTS, STYLE, Service
-from sos_tf.server.sessions import Session, Sessions, Step
+from sos_tf.server.sessions import PromptStep, Session, Sessions
 from sos_tf.server.workers import Workers
 
 Action = Callable[[str, Fields], Response]  # For the photo that has this key.
@@ -54,14 +54,16 @@ class Editing:
             return session
         raise HTTPException(404, "This photo is no longer held.")
 
-    def steps(self, fields: Fields) -> tuple[Step, ...]:
+    def steps(self, fields: Fields) -> tuple[PromptStep, ...]:
         """Each field named step is an option of `cutout`, such as keep=5,6."""
         texts, steps = [str(value) for name, value in fields if name == "step"], []
         if len(texts) > MAX_CLICKS:
             raise UsageError(f"A correction may have {MAX_CLICKS} clicks at most.")
         for kind, _, numbers in (text.partition("=") for text in texts):
             option = "box" if kind == "add" else kind
-            steps.append(Step(kind, *getattr(self._step_form.parse([(option, numbers)]), option)))
+            steps.append(
+                PromptStep(kind, *getattr(self._step_form.parse([(option, numbers)]), option))
+            )
         return tuple(steps)
 
     def cutter(self, chosen: argparse.Namespace) -> Cutter:

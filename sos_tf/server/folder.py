@@ -16,7 +16,7 @@ from sos_tf.saving.folder import OutputFolder
 from sos_tf.saving.marks import read_mark
 from sos_tf.saving.origin import photo_origin
 from sos_tf.saving.output import Output
-from sos_tf.server.sessions import Step, correction_of, steps_of
+from sos_tf.server.sessions import PromptStep, correction_of, steps_of
 
 _STEPS = "steps"  # In a result's note. The order of clicks matters, and a correction has none.
 _SUFFIXES = ".png", ".jpg", ".jpeg", ".webp", ".avif", ".gif"
@@ -26,13 +26,13 @@ class Saved(NamedTuple):
     """A corrected result. One that was made with a mask of the user's own has no steps."""
 
     path: Path
-    steps: tuple[Step, ...]
+    steps: tuple[PromptStep, ...]
 
 
 class Edit(NamedTuple):
     """The steps to save, and those that the page takes to be saved now, which it may revise."""
 
-    steps: tuple[Step, ...]
+    steps: tuple[PromptStep, ...]
     seen: str
 
 
@@ -120,10 +120,10 @@ def _with_recipe(output: Output, recipe: str) -> Output:
     return dataclasses.replace(output, origin=output.origin._replace(recipe=recipe))
 
 
-def _saved_steps(output: Output) -> tuple[Step, ...]:
+def _saved_steps(output: Output) -> tuple[PromptStep, ...]:
     prompts, mark = output.saved_prompts(), read_mark(output.path)
     if not (prompts and mark) or prompts.get("mask"):
         return ()
     if _STEPS in mark.note:
-        return tuple(Step(kind, tuple(numbers)) for kind, numbers in mark.note[_STEPS])
+        return tuple(PromptStep(kind, tuple(numbers)) for kind, numbers in mark.note[_STEPS])
     return steps_of(saved_correction(output))

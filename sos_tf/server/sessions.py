@@ -18,7 +18,7 @@ _KEPT = 4  # Photos that were only added, and as many that were worked on.
 _UNDOS = 16  # Selections at hand. Older ones are drawn again.
 
 
-class Step(NamedTuple):
+class PromptStep(NamedTuple):
     """One prompt: a box, a box to add to the others, or a click to keep or to drop."""
 
     kind: str
@@ -28,7 +28,7 @@ class Step(NamedTuple):
         return f"{self.kind}={','.join(str(int(x)) for x in self.numbers)}"
 
 
-def correction_of(steps: Sequence[Step]) -> Correction:
+def correction_of(steps: Sequence[PromptStep]) -> Correction:
     """The prompts that count. A box starts afresh."""
     start = max((n for n, step in enumerate(steps) if step.kind == "box"), default=0)
     kinds: Any = {"box": [], "keep": [], "drop": []}
@@ -38,11 +38,11 @@ def correction_of(steps: Sequence[Step]) -> Correction:
     return Correction(next(iter(boxes), None), keep, drop, other_boxes=boxes[1:])
 
 
-def steps_of(correction: Correction) -> tuple[Step, ...]:
+def steps_of(correction: Correction) -> tuple[PromptStep, ...]:
     """Its prompts, in the order that it applies them."""
-    boxes = (Step("add" if n else "box", box) for n, box in enumerate(correction.boxes))
-    keeps = (Step("keep", point) for point in correction.keep)
-    return *boxes, *keeps, *(Step("drop", point) for point in correction.drop)
+    boxes = (PromptStep("add" if n else "box", box) for n, box in enumerate(correction.boxes))
+    keeps = (PromptStep("keep", point) for point in correction.keep)
+    return *boxes, *keeps, *(PromptStep("drop", point) for point in correction.drop)
 
 
 class Session:
@@ -52,8 +52,8 @@ class Session:
         self.photo, self._found, self._uncorrected = prediction.photo, prediction, prediction
         with contextlib.suppress(NoSubjectError):
             self._uncorrected = prediction.with_subject()
-        self._selections: dict[tuple[Step, ...], Selection] = {}
-        self._latest: tuple[tuple[Step, ...], Prediction] = (), self._uncorrected
+        self._selections: dict[tuple[PromptStep, ...], Selection] = {}
+        self._latest: tuple[tuple[PromptStep, ...], Prediction] = (), self._uncorrected
         self._lock = threading.Lock()
 
     def prepare(self) -> None:
@@ -61,7 +61,7 @@ class Session:
         with self._lock:
             self._found.select(keep=[(self.photo.size[0] // 2, self.photo.size[1] // 2)])
 
-    def after(self, steps: tuple[Step, ...]) -> Prediction:
+    def after(self, steps: tuple[PromptStep, ...]) -> Prediction:
         """The prediction that these steps lead to, taken in their order."""
         if not steps:
             return self._uncorrected
@@ -70,7 +70,7 @@ class Session:
                 self._latest = steps, self._replayed(steps)
             return self._latest[1]
 
-    def _replayed(self, steps: tuple[Step, ...]) -> Prediction:
+    def _replayed(self, steps: tuple[PromptStep, ...]) -> Prediction:
         if self.photo.is_animated:
             raise ImageError("an animation cannot be corrected with a box or clicks")
         done = next((n for n in range(len(steps), 0, -1) if steps[:n] in self._selections), 0)
@@ -86,7 +86,7 @@ class Session:
             _trim(self._selections, _UNDOS)
         return prediction
 
-    def facts(self, steps: tuple[Step, ...] = ()) -> dict[str, Any]:
+    def facts(self, steps: tuple[PromptStep, ...] = ()) -> dict[str, Any]:
         """What the page lists a photo by."""
         quality = 0 if self._uncorrected is not self._found else self._found.quality
         is_empty = previews.is_empty(self._uncorrected)

@@ -18,7 +18,7 @@ from sos_tf.data import catalog
 from sos_tf.data.labels import Sample
 from sos_tf.data.records import Record
 from sos_tf.data.shard_index import MASK_SIZE
-from sos_tf.images import Source, encode
+from sos_tf.images import ImageSource, encode
 
 FORMAT_VERSION = 2
 _PLAUSIBLE = 0.3  # A count stays allowed if its score is this share of the best one's.
@@ -34,7 +34,7 @@ class ModelLabel(NamedTuple):
 
 
 def label_pictures(
-    model_name: str, pictures: Mapping[str, Callable[[], Source]]
+    model_name: str, pictures: Mapping[str, Callable[[], ImageSource]]
 ) -> list[ModelLabel]:
     """A model's label for each picture. It is kept under the picture's key, so it is made once."""
     model = sos_tf.load(model_name)

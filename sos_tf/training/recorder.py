@@ -14,7 +14,7 @@ from sos_tf.training.step import Stepper
 from sos_tf.training.summary import scalars
 from sos_tf.training.synthetic_feed import SyntheticFeed
 from sos_tf.training.tasks import Task, Validation
-from sos_tf.training.tasks.base import Results
+from sos_tf.training.tasks.base import LabelledOutputs
 
 _log = logging.getLogger(__name__)
 
@@ -79,7 +79,7 @@ class Recorder:
         _log.info("Step %d: %s%s", step, figures or "no photos to validate on", timed)
         return result
 
-    def _results(self, batches: tf.data.Dataset) -> Results:
+    def _results(self, batches: tf.data.Dataset) -> LabelledOutputs:
         for batch in batches:
             outputs, labels = (
                 {name: x.numpy() for name, x in part.items()}

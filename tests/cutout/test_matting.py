@@ -7,7 +7,7 @@ from sos_tf.core.locations import EXAMPLE_PHOTOS
 from sos_tf.core.restoring import restored
 from sos_tf.core.selection import Selection
 from sos_tf.cutout import matting
-from sos_tf.cutout.foreground import unmixed
+from sos_tf.cutout.foreground import estimate_foreground
 from sos_tf.images import Photo
 
 
@@ -125,7 +125,7 @@ def test_a_soft_edge_loses_the_old_backgrounds_colour(error):
     photo = Image.new("RGB", truth.size, (0, 200, 0))
     photo.paste((150, 150, 150), mask=truth)
     alpha = (255 * (np.asarray(truth) / 255) ** (1 / error)).astype(np.uint8)
-    cutout = np.asarray(unmixed(photo, alpha), int)
+    cutout = np.asarray(estimate_foreground(photo, alpha), int)
     assert ((cutout[..., 1] - cutout[..., 0]) * alpha / 255).max() < 15
     np.testing.assert_array_equal(cutout[..., 3], alpha)
     np.testing.assert_array_equal(cutout[alpha == 255, :3], np.asarray(photo)[alpha == 255])

@@ -6,7 +6,7 @@ from PIL import Image, ImageDraw
 
 from sos_tf.data.matting import strands
 from sos_tf.data.matting.examples import BASE, REFINER, Examples, Labelled
-from sos_tf.data.matting.windows import Window, coarsened
+from sos_tf.data.matting.patches import Patch, coarsened
 
 
 def disc(size=(300, 200)):
@@ -40,9 +40,9 @@ def test_a_real_example_keeps_photo_map_and_mask_aligned():
 def test_a_window_shows_the_same_place_in_a_resized_copy():
     mask = disc().mask
     for seed in range(10):
-        window = Window.on_edge(mask, 2.5, 64, np.random.default_rng(seed))
-        copy = window.of(mask.resize((600, 600)), mask.size)
-        assert np.abs(window.of(mask) - copy).mean() < 2
+        patch = Patch.on_edge(mask, 2.5, 64, np.random.default_rng(seed))
+        copy = patch.of(mask.resize((600, 600)), mask.size)
+        assert np.abs(patch.of(mask) - copy).mean() < 2
 
 
 @pytest.mark.parametrize("coat", [strands.FUR, strands.HAIR, strands.CURLS, strands.WIRES])

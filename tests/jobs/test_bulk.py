@@ -75,9 +75,16 @@ def test_a_failed_dataflow_job_ends_in_one_line(cli, tmp_path, monkeypatch):
 
 
 def test_a_pattern_may_have_the_separators_of_windows(tmp_path, monkeypatch):
-    from sos_tf.inference import bulk
+    from sos_tf.jobs import bulk
 
     photo, _ = (write_photo(tmp_path / "photos" / x / "a.jpg") for x in ("2024", "old"))
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(bulk, "os", SimpleNamespace(sep="\\"))
     assert bulk._photos(r"photos\20*\*.jpg") == [photo.relative_to(tmp_path).as_posix()]
+
+
+def test_the_transform_keeps_its_first_name():
+    from sos_tf.inference.bulk import PredictFiles
+    from sos_tf.jobs import bulk
+
+    assert PredictFiles is bulk.PredictFiles

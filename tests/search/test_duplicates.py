@@ -8,7 +8,7 @@ from PIL import Image, ImageOps
 from benchmarks.duplicate_cases import COPIES, LOOKALIKES, cropped, jpeg, page, resized
 from benchmarks.duplicates import neighbour_work
 from sos_tf.images import Photo
-from sos_tf.search.duplicates.comparison import Picture, is_copy
+from sos_tf.search.duplicates.comparison import DecodedPhoto, is_copy
 from sos_tf.search.duplicates.sketches import sketch_of
 from tests.search.material import pattern
 from tests.support import CAT, COFFEE
@@ -49,7 +49,7 @@ def saved(folder, images):
 
 def alike(first, second):
     photos = Photo(first), Photo(second)
-    return is_copy(*(Picture(photo, sketch_of(photo)) for photo in photos))
+    return is_copy(*(DecodedPhoto(photo, sketch_of(photo)) for photo in photos))
 
 
 @pytest.mark.parametrize("kind", COPIES)

@@ -1,7 +1,7 @@
 import numpy as np
 
 from sos_tf.server import sessions
-from sos_tf.server.sessions import Session, Sessions, Step
+from sos_tf.server.sessions import PromptStep, Session, Sessions
 from tests.support import predicted
 
 
@@ -26,8 +26,12 @@ def test_a_guess_at_a_photo_with_no_count_is_doubtful():
 
 
 def test_a_box_starts_afresh():
-    steps = [Step("keep", (1, 2)), Step("box", (0, 0, 9, 9)), Step("drop", (3, 4))]
+    steps = [
+        PromptStep("keep", (1, 2)),
+        PromptStep("box", (0, 0, 9, 9)),
+        PromptStep("drop", (3, 4)),
+    ]
     correction = sessions.correction_of(steps)
     assert (correction.box, correction.keep, correction.drop) == ((0, 0, 9, 9), (), ((3, 4),))
-    steps.insert(2, Step("add", (5, 5, 20, 20)))
+    steps.insert(2, PromptStep("add", (5, 5, 20, 20)))
     assert sessions.steps_of(sessions.correction_of(steps)) == tuple(steps[1:])

@@ -6,8 +6,8 @@ Pictures are float32 [side, side, 3] in 0..255, and alpha is [side, side] in 0..
 import numpy as np
 from scipy import ndimage
 
+from sos_tf.data.matting.patches import blurred, smooth_noise
 from sos_tf.data.matting.strands import log_uniform
-from sos_tf.data.matting.windows import blurred, smooth_noise
 
 _Rng = np.random.Generator
 

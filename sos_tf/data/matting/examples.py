@@ -12,14 +12,14 @@ import numpy as np
 from PIL import Image
 
 from sos_tf.data.matting import clutter, strands
-from sos_tf.data.matting.strands import log_uniform
-from sos_tf.data.matting.windows import (
-    Window,
+from sos_tf.data.matting.patches import (
+    Patch,
     blurred,
     coarsened,
     photographed,
     recoloured,
 )
+from sos_tf.data.matting.strands import log_uniform
 
 _COATS = (strands.FUR, strands.HAIR, strands.CURLS, strands.WHISKERS, strands.WIRES)
 _COAT_CHANCES = (0.4, 0.28, 0.1, 0.15, 0.03)  # Each is drawn or not on its own.
@@ -98,10 +98,10 @@ class Examples:
     def _real(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
         photo, mask, found = self._photo(rng)
         zoom = log_uniform(rng, 0.8, 1.3) * _PHOTO_SIDE / max(photo.size)
-        window = Window.on_edge(mask, zoom, self.level.side, rng)
-        coarse = window.of(found, photo.size) / 255 if found else None
-        pixels = recoloured(window.of(photo), rng).astype(np.uint8)
-        return pixels, window.of(mask) / 255, coarse
+        patch = Patch.on_edge(mask, zoom, self.level.side, rng)
+        coarse = patch.of(found, photo.size) / 255 if found else None
+        pixels = recoloured(patch.of(photo), rng).astype(np.uint8)
+        return pixels, patch.of(mask) / 255, coarse
 
     def _composite(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, None]:
         level = self.level
@@ -132,15 +132,15 @@ class Examples:
         """A real outline, around the object's own colours or any texture."""
         photo, mask, _ = self._photo(rng)
         zoom *= _PHOTO_SIDE / max(photo.size)
-        window = Window.on_edge(mask, zoom, self.level.side, rng)
-        shape = window.of(mask) / 255
+        patch = Patch.on_edge(mask, zoom, self.level.side, rng)
+        shape = patch.of(mask) / 255
         shape = blurred(shape, 0.6 * zoom) if zoom > 1.5 else shape  # Smooths the pixels' steps.
         alpha = ((shape - 0.5) * max(1.6 * zoom, 1) + 0.5).clip(0, 1)
         if rng.random() < 0.4:
             front = self._texture(zoom, rng)
         else:  # Its outermost pixels hold some of the old background, so they are painted over.
             inside = (5 * blurred(alpha, 1.2 * zoom) - 4).clip(0, 1)[..., None]
-            front = window.of(photo)
+            front = patch.of(photo)
             sums = blurred(np.dstack([front, alpha]) * (inside + 1e-3), 2 * zoom)
             around = sums[..., :3] / blurred(inside + 1e-3, 2 * zoom)
             front = around + inside * (front - around) + self._detail(rng)
@@ -152,14 +152,14 @@ class Examples:
     def _drawn(self, zoom: float, rng: np.random.Generator) -> _Layers:
         art = self.artwork[int(rng.integers(len(self.artwork)))]()
         zoom = min(zoom * rng.uniform(0.3, 0.8) * _PHOTO_SIDE / max(art.size), 1.5)
-        planes = Window.on_edge(art.getchannel("A"), zoom, self.level.side, rng).of(art)
+        planes = Patch.on_edge(art.getchannel("A"), zoom, self.level.side, rng).of(art)
         front = planes[..., :3] if rng.random() < 0.6 else self._texture(zoom, rng)
         return front, planes[..., 3] / 255
 
     def _texture(self, zoom: float, rng: np.random.Generator) -> np.ndarray:
         photo = self._photo(rng).photo
         zoom = max(log_uniform(rng, 1, max(zoom, 1)), self.level.side / min(photo.size))
-        return Window(rng.random(2), zoom, self.level.side).of(photo)
+        return Patch(rng.random(2), zoom, self.level.side).of(photo)
 
     def _detail(self, rng: np.random.Generator) -> np.ndarray:
         """The fine texture that enlarging leaves out."""

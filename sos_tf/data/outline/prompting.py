@@ -5,8 +5,8 @@ from PIL import Image
 from scipy import ndimage, special
 
 from sos_tf.core.prompts import DROP, KEEP, PRIOR_SIDE, SURE, Prompt
+from sos_tf.data.matting.patches import blurred, smooth_noise
 from sos_tf.data.matting.strands import log_uniform
-from sos_tf.data.matting.windows import blurred, smooth_noise
 from sos_tf.data.outline.graphics import Rng
 
 KINDS = REDRAWING, BOXING, CLICKING = range(3)

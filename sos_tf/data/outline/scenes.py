@@ -8,8 +8,8 @@ import numpy as np
 from PIL import Image, ImageChops, ImageFilter, ImageOps
 
 from sos_tf.core.prompts import PRIOR_SIDE, SIDE
+from sos_tf.data.matting.patches import photographed, recoloured, smooth_noise
 from sos_tf.data.matting.strands import log_uniform
-from sos_tf.data.matting.windows import photographed, recoloured, smooth_noise
 from sos_tf.data.outline import graphics
 from sos_tf.data.outline.graphics import Rng
 

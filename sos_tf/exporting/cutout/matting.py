@@ -10,7 +10,7 @@ import tensorflow as tf
 from sos_tf.cutout import matting
 from sos_tf.cutout.matting import CLEAR, CORE, HALO, SOLID
 from sos_tf.data.resizing import resize, to_uint8
-from sos_tf.exporting.restoring import floats, restored_levels, whole
+from sos_tf.exporting.restoring import floats, ints, restored_levels
 from sos_tf.exporting.rewrites import leaves, with_constants
 from sos_tf.models.saved import load_network
 from sos_tf.selecting.subject import extent
@@ -40,7 +40,7 @@ def matted(small: tf.Tensor, image: tf.Tensor, base: Matte | None, refiner: Matt
         scale = tf.where(
             is_small & (side >= matting.NATIVE_SIDES[0]), 1.0, matting.BASE_SIDE / side
         )
-        base_shape = tf.maximum(whole(tf.round(floats(shape) * scale)), 1)
+        base_shape = tf.maximum(ints(tf.round(floats(shape) * scale)), 1)
         first = resize(pyramid.read(levels - 1), base_shape)
         coarse = _base_alpha(first, restored_levels(small, base_shape), base)
 
@@ -105,7 +105,7 @@ def _base_alpha(image: tf.Tensor, coarse: tf.Tensor, base: Matte) -> tf.Tensor:
     near = tf.nn.max_pool2d(floats(coarse)[None, ..., None], 2 * matting.REACH + 1, 1, "SAME")
     coarse *= tf.cast(near[0, ..., 0] > 127, tf.uint8)
     box = tf.reshape(extent(keras.ops, floats(coarse), CLEAR - 1), (2, 2))
-    low, high = tf.unstack(whole(tf.round(box * floats([width, height]))))
+    low, high = tf.unstack(ints(tf.round(box * floats([width, height]))))
 
     def run() -> tf.Tensor:
         left, top = tf.unstack(tf.maximum(low - matting.BASE_MARGIN, 0))
@@ -123,8 +123,8 @@ def _by_tile(extreme: Callable[..., tf.Tensor], coarse: tf.Tensor, shape: tf.Ten
         length = tf.shape(coarse)[axis]
         scale = length / shape[axis]
         starts = tf.cast(tf.range(0, shape[axis], CORE)[:, None], tf.float64)
-        low = whole(tf.maximum(starts - HALO, 0) * scale)
-        high = tf.minimum(whole(tf.math.ceil((starts + CORE + HALO) * scale)), length)
+        low = ints(tf.maximum(starts - HALO, 0) * scale)
+        high = tf.minimum(ints(tf.math.ceil((starts + CORE + HALO) * scale)), length)
         places = tf.minimum(low + tf.range(tf.reduce_max(high - low)), high - 1)
         coarse = extreme(tf.gather(coarse, places, axis=axis), axis + 1)
     return coarse
@@ -134,7 +134,7 @@ def _refined(refiner: Matte, blurred: tf.Tensor, coarse: tf.Tensor, image: tf.Te
     """The alpha at the image's size. Tiles that hold no edge are filled, and the rest refined."""
     shape = tf.shape(image)[:2]
     lowest, highest = (_by_tile(x, coarse, shape) for x in (tf.reduce_min, tf.reduce_max))
-    edges = whole(tf.where((highest >= CLEAR) & (lowest < SOLID)))
+    edges = ints(tf.where((highest >= CLEAR) & (lowest < SOLID)))
     # A tile at the photo's border is moved into it, so that the network sees no padding.
     origins = tf.maximum(tf.minimum(edges * CORE - HALO, shape - _TILE), 0)
     lines = tf.minimum(origins[..., None] + tf.range(_TILE), shape[:, None] - 1)

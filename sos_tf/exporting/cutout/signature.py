@@ -6,7 +6,7 @@ import tensorflow as tf
 from sos_tf.core.locations import MATTING_NETWORKS
 from sos_tf.core.outputs import MAX_BOXES
 from sos_tf.core.selection import SPECK
-from sos_tf.exporting.cutout.foreground import unmixed
+from sos_tf.exporting.cutout.foreground import estimate_foreground
 from sos_tf.exporting.cutout.matting import bundled_matte, matted
 from sos_tf.exporting.cutout.outline import redrawn
 from sos_tf.exporting.decoding import decode, is_opaque, on_backdrop, upright_shape
@@ -63,7 +63,7 @@ class Cutouts:
 
             def pictures() -> Tensors:
                 row = {"ok": tf.constant(True), "quality": drawn.get("quality")}
-                png = tf.io.encode_png(unmixed(pixels, alpha), compression=1)
+                png = tf.io.encode_png(estimate_foreground(pixels, alpha), compression=1)
                 row["cutout_png_bytes"] = with_profile(png, content, header)
                 if "claims" in drawn:
                     ids = (owners(drawn["claims"], tf.shape(mask)) + 1) * tf.cast(mask, tf.uint8)

@@ -23,7 +23,7 @@ from sos_tf.labels.spreadsheets import parse_count
 _Json = dict[str, Any]
 
 
-class _File(NamedTuple):
+class _Document(NamedTuple):
     path: Path
     names: dict[str, str]  # Its categories, by id.
     has_regions: bool  # Whether Label Studio wrote it.
@@ -89,7 +89,7 @@ def _read(file: Path) -> list[Item]:
         for image, entries in images:
             if photo := found.get(image["file_name"]):
                 item = Item(paths.name_in(root, photo), photo, split)
-                items.append(_labelled(item, image, entries, _File(file, names, has_regions)))
+                items.append(_labelled(item, image, entries, _Document(file, names, has_regions)))
             else:
                 missing.append(image["file_name"])
     paths.mention_missing(file, missing, len(items))
@@ -111,7 +111,7 @@ def _by_image(file: Path, content: _Json) -> list[tuple[_Json, list[_Json]]]:
     return [(image, entries[key(image["id"])]) for image in content["images"]]
 
 
-def _labelled(item: Item, image: _Json, entries: list[_Json], file: _File) -> Item:
+def _labelled(item: Item, image: _Json, entries: list[_Json], file: _Document) -> Item:
     try:
         with as_image_error():
             stored = Stored(item.image, MAX_PIXELS)

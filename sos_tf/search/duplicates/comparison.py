@@ -7,7 +7,7 @@ from scipy import ndimage
 
 from sos_tf.images import Photo, Size
 from sos_tf.search.duplicates.alignment import Overlay, align, scaled
-from sos_tf.search.duplicates.sketches import Placement, placements
+from sos_tf.search.duplicates.sketches import Pose, poses
 
 _PIXELS = 4_000_000  # The most that are compared. A 4K screen's smallest text can still be read.
 _LEAST_SIDE = 24
@@ -22,7 +22,7 @@ _FLAT, _STANDS_OUT = 60, 4.5
 _ALWAYS_NOISE, _NEVER_NOISE = 0.06, 0.2
 
 
-class Picture:
+class DecodedPhoto:
     """A photo, decoded for comparing."""
 
     def __init__(self, photo: Photo, sketch: np.ndarray) -> None:
@@ -31,14 +31,14 @@ class Picture:
         self.is_opaque, self.sketch = photo.opacity() is None, sketch
 
 
-def is_copy(first: Picture, second: Picture) -> bool:
+def is_copy(first: DecodedPhoto, second: DecodedPhoto) -> bool:
     """Whether one is the other, perhaps resized, recompressed, turned, mirrored or cropped."""
     if first.is_opaque != second.is_opaque:
         return False
     guesses = [
         (guess, inner, outer)
         for inner, outer in ((second, first), (first, second))
-        for guess in placements(inner.sketch, outer.sketch)
+        for guess in poses(inner.sketch, outer.sketch)
         # A whole frame need not be tried both ways.
         if inner is second or min(guess.window[2:]) < 1
     ]
@@ -46,7 +46,7 @@ def is_copy(first: Picture, second: Picture) -> bool:
     return any(_lies_in(*each) for each in guesses[:_TRIES])
 
 
-def _lies_in(guess: Placement, inner: Picture, outer: Picture) -> bool:
+def _lies_in(guess: Pose, inner: DecodedPhoto, outer: DecodedPhoto) -> bool:
     channels = [x if guess.turn is None else x.transpose(guess.turn) for x in inner.channels]
     grey, outer_grey = channels[0], outer.channels[0]
     left, top, width, height = guess.window

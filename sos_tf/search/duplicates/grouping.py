@@ -17,7 +17,7 @@ from sos_tf.core.parallel import ordered_map
 from sos_tf.images import Photo
 from sos_tf.images.stored import as_image_error
 from sos_tf.search.duplicates import sketches
-from sos_tf.search.duplicates.comparison import Picture, is_copy
+from sos_tf.search.duplicates.comparison import DecodedPhoto, is_copy
 from sos_tf.search.duplicates.neighbours import near_pairs
 from sos_tf.search.library import Library
 from sos_tf.search.scorers import gather_scan
@@ -49,7 +49,7 @@ def find_duplicates(
     links: dict[int, list[int]] = collections.defaultdict(list)
     for first, second in _progress(pairs.tolist(), "Sifting"):
         ours, theirs = drawn[first], drawn[second]
-        if sketches.placements(ours, theirs) or sketches.placements(theirs, ours):
+        if sketches.poses(ours, theirs) or sketches.poses(theirs, ours):
             links[first].append(second)
             links[second].append(first)
 
@@ -108,7 +108,7 @@ def _clusters(links: dict[int, list[int]], photos: int) -> list[list[int]]:
 def _groups(
     files: dict[int, list[Copy]],
     links: dict[int, list[int]],
-    picture: Callable[[int], Picture | None],
+    picture: Callable[[int], DecodedPhoto | None],
 ) -> Iterator[list[Copy]]:
     """The best photo that is left takes its copies. Their links propose more, but prove nothing."""
     left = set(files)
@@ -148,7 +148,7 @@ class _Reader:
                 return sketches.sketch_of(Photo(path, self._max_pixels))
         return None
 
-    def picture(self, copy: Copy, sketch: np.ndarray) -> Picture | None:
+    def picture(self, copy: Copy, sketch: np.ndarray) -> DecodedPhoto | None:
         """None for an animation or a file of several pages, whose first frame proves nothing."""
         with self._reporting(copy.path):
             photo = Photo(copy.path, self._max_pixels)
@@ -156,7 +156,7 @@ class _Reader:
                 with Image.open(copy.path) as image:
                     if getattr(image, "is_animated", False):
                         return None
-            return None if photo.is_animated else Picture(photo, sketch)
+            return None if photo.is_animated else DecodedPhoto(photo, sketch)
         return None
 
     def identical(self, paths: list[Path]) -> list[Copy]:

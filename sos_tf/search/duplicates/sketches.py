@@ -17,7 +17,7 @@ TURNS = (None, *Image.Transpose)
 _SPANS = np.array([(step / 40, 1 - cut / 20) for cut in range(5) for step in range(2 * cut + 1)])
 
 
-class Placement(NamedTuple):
+class Pose(NamedTuple):
     """A guess that a photo, once turned, is a window of another."""
 
     cosine: float
@@ -54,7 +54,7 @@ def spectra(sketches: np.ndarray) -> np.ndarray:
     return _unit(folded.reshape(-1, _FREQUENCIES**2))
 
 
-def placements(inner: np.ndarray, outer: np.ndarray) -> list[Placement]:
+def poses(inner: np.ndarray, outer: np.ndarray) -> list[Pose]:
     """For each turn of the sketch `inner` that looks like a window of `outer`, the best window."""
     cosines = _window_cosines(inner, outer)
     found = []
@@ -62,7 +62,7 @@ def placements(inner: np.ndarray, outer: np.ndarray) -> list[Placement]:
         if each.max() >= max(_ALIKE, cosines.max() - _AS_GOOD):
             row, column = np.unravel_index(each.round(3).argmax(), each.shape)
             (top, height), (left, width) = _SPANS[row], _SPANS[column]
-            found.append(Placement(float(each.max()), turn, (left, top, width, height)))
+            found.append(Pose(float(each.max()), turn, (left, top, width, height)))
     return found
 
 

@@ -76,12 +76,12 @@ def _write(folder: Path, converted: Path) -> None:
     ):
         sizes = ("num_hidden_layers", "num_attention_heads")
         layers, heads = (config[f"{part}_config"].get(size, _DEFAULT_DEPTH) for size in sizes)
-        with replacing(converted / name) as aside:
-            aside.write_bytes(build(functools.partial(tensor, f"{part}_model."), layers, heads))
+        with replacing(converted / name) as temporary:
+            temporary.write_bytes(build(functools.partial(tensor, f"{part}_model."), layers, heads))
     write_whole(converted / cache.PIECES, pieces)
     vision, text = "vision_model.embeddings.", "text_model.embeddings."
-    with replacing(converted / cache.TOKENS) as aside:
-        np.save(aside, tensor(text, "token_embedding.weight").astype(np.float16))
+    with replacing(converted / cache.TOKENS) as temporary:
+        np.save(temporary, tensor(text, "token_embedding.weight").astype(np.float16))
     info = {
         "patch": tensor(vision, "patch_embedding.weight").shape[-1],
         "grid": round(len(tensor(vision, "position_embedding.weight")) ** 0.5),

@@ -59,10 +59,10 @@ class Sighting:
         return (sums / (totals + 1e-6)).astype(np.float32)
 
 
-def sighting(step: Step, outputs: Arrays, insist: bool = False) -> Sighting:
-    """With `insist`, a frame that is counted as empty selects its likeliest subject."""
+def sighting(step: Step, outputs: Arrays, force_subject: bool = False) -> Sighting:
+    """With `force_subject`, a frame that is counted as empty selects its likeliest subject."""
     alone, saliency = salient.salient(outputs), outputs["saliency"]
-    if insist and alone.subject.max() <= 0.5:
+    if force_subject and alone.subject.max() <= 0.5:
         alone = salient.likeliest(outputs) or alone
     small = flow.resampled(saliency, step.grid)
     dimmest = min(_DIMMEST, float(small.max()) + 1e-4) if alone.subject.max() > 0.5 else _DIMMEST

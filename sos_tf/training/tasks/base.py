@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from sos_tf.data.records import Record
 
 # The network's outputs and the labels of each validation example, without the batch axis.
-Results = Iterable[tuple[Arrays, Arrays]]
+LabelledOutputs = Iterable[tuple[Arrays, Arrays]]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -72,7 +72,7 @@ class Task(abc.ABC):
         return {}
 
     @abc.abstractmethod
-    def validate(self, results: Results) -> Validation:
+    def validate(self, results: LabelledOutputs) -> Validation:
         """Scores the validation examples, in one pass over them."""
 
     @abc.abstractmethod

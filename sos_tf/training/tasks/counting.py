@@ -11,7 +11,7 @@ from sos_tf.evaluation.counts import count_metrics
 from sos_tf.models.layers import Tensors
 from sos_tf.training.summary import FEW_PHOTOS
 from sos_tf.training.tasks import calibration
-from sos_tf.training.tasks.base import Results, Task, Validation
+from sos_tf.training.tasks.base import LabelledOutputs, Task, Validation
 from sos_tf.training.tasks.losses import count_loss
 
 
@@ -49,7 +49,7 @@ class Counting(Task):
     def losses(self, outputs: Tensors, batch: Tensors) -> Tensors:
         return {"count": count_loss(outputs["count_logits"], batch["counts"])}
 
-    def validate(self, results: Results) -> Validation:
+    def validate(self, results: LabelledOutputs) -> Validation:
         pairs = [(outputs["count_logits"], labels["counts"]) for outputs, labels in results]
         logits, allowed = map(np.stack, zip(*pairs, strict=True))
         return validate_counts(logits, allowed, self.recipe.calibrate)[0]

@@ -13,7 +13,7 @@ from sos_tf.models.layers import Tensors
 from sos_tf.models.object_masks import object_logits
 from sos_tf.runtimes.base import Arrays
 from sos_tf.training.tasks import losses
-from sos_tf.training.tasks.base import Results, Validation
+from sos_tf.training.tasks.base import LabelledOutputs, Validation
 from sos_tf.training.tasks.counting import validate_counts
 from sos_tf.training.tasks.saliency import MapValidator, Saliency
 
@@ -73,7 +73,7 @@ class Glance(Saliency):
             "object_imitation": _OBJECT_WEIGHT * no_ids * objects,
         }
 
-    def validate(self, results: Results) -> Validation:
+    def validate(self, results: LabelledOutputs) -> Validation:
         maps, rows = MapValidator(), []
         for outputs, labels in results:
             maps.add(outputs, labels)

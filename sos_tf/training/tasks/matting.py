@@ -14,7 +14,7 @@ from sos_tf.data.matting.examples import BASE, REFINER, Examples, Labelled
 from sos_tf.images import Photo, fit_within
 from sos_tf.models.layers import Tensors
 from sos_tf.runtimes.base import Arrays
-from sos_tf.training.tasks.base import Results, SyntheticTask, Validation
+from sos_tf.training.tasks.base import LabelledOutputs, SyntheticTask, Validation
 
 if TYPE_CHECKING:
     from sos_tf.data.records import Record
@@ -64,7 +64,7 @@ class Matting(SyntheticTask):
             "gradient": 0.5 * sum(steps),
         }
 
-    def validate(self, results: Results) -> Validation:
+    def validate(self, results: LabelledOutputs) -> Validation:
         errors = [
             [
                 np.abs(alpha - labels["alpha"] / 255).mean()

@@ -17,7 +17,7 @@ from sos_tf.loading import load
 from sos_tf.model import Model
 from sos_tf.models.layers import Tensors
 from sos_tf.runtimes.base import Arrays
-from sos_tf.training.tasks.base import Results, SyntheticTask, Validation
+from sos_tf.training.tasks.base import LabelledOutputs, SyntheticTask, Validation
 
 if TYPE_CHECKING:
     from sos_tf.data.records import Record
@@ -68,7 +68,7 @@ class Outline(SyntheticTask):
             "quality": 0.3 * ops.abs(outputs["quality"] - ops.stop_gradient(iou)),
         }
 
-    def validate(self, results: Results) -> Validation:
+    def validate(self, results: LabelledOutputs) -> Validation:
         ious: dict[str, list[float]] = {name: [] for name in (*_NAMES, "map_iou", "unclicked_iou")}
         for outputs, labels in results:
             truth = labels["truth"] > 127

@@ -8,7 +8,7 @@ from keras import ops
 from sos_tf.evaluation.maps import MapMetrics
 from sos_tf.models.layers import Tensor, Tensors
 from sos_tf.runtimes.base import Arrays
-from sos_tf.training.tasks.base import Results, Task, Validation
+from sos_tf.training.tasks.base import LabelledOutputs, Task, Validation
 from sos_tf.training.tasks.losses import map_loss
 
 
@@ -48,7 +48,7 @@ class Saliency(Task):
         loss = map_loss(self.map_loss, scores, mask, valid, self.recipe.beta)
         return {"map": batch["has_mask"] * loss}
 
-    def validate(self, results: Results) -> Validation:
+    def validate(self, results: LabelledOutputs) -> Validation:
         maps = MapValidator()
         for outputs, labels in results:
             maps.add(outputs, labels)

@@ -11,7 +11,7 @@ from sos_tf.data.matting.strands import log_uniform
 from sos_tf.images import encode
 
 
-class Window(NamedTuple):
+class Patch(NamedTuple):
     """A square of `side` pixels about a point of a picture, which is enlarged by `zoom`."""
 
     centre: np.ndarray  # x and y in 0..1.
@@ -19,7 +19,7 @@ class Window(NamedTuple):
     side: int
 
     @classmethod
-    def on_edge(cls, mask: Image.Image, zoom: float, side: int, rng: np.random.Generator) -> Window:
+    def on_edge(cls, mask: Image.Image, zoom: float, side: int, rng: np.random.Generator) -> Patch:
         """One that holds some of a mask's outline, if it has any."""
         inside = np.asarray(mask) > 127
         edge = np.flatnonzero(
@@ -32,7 +32,7 @@ class Window(NamedTuple):
     def of(self, image: Image.Image, size: tuple[int, int] | None = None) -> np.ndarray:
         """float32 [side, side, ...] pixels. `image` may be a resized copy of a picture of `size`.
 
-        The window is moved into the picture. Past a smaller one, the border is repeated.
+        The patch is moved into the picture. Past a smaller one, the border is repeated.
         """
         whole = np.array(size or image.size)
         shown = np.minimum(self.side, np.maximum(whole * self.zoom, 1)).astype(int)

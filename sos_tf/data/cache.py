@@ -17,8 +17,8 @@ from sos_tf.labels.yolo import CONFIG_SUFFIXES
 _WATCHED = "watched-v2.json"
 
 
-class Editions:
-    """A source has one edition, a folder that is named by its files' state and their labels."""
+class DatasetCache:
+    """A source has one entry, a folder that is named by its files' state and their labels."""
 
     def __init__(self, root: Path, kind: str, source: Path, categories: Sequence[str] = ()) -> None:
         self._source = source
@@ -26,35 +26,35 @@ class Editions:
         self._home = root / f"{kind}-{_digest(key)}"
 
     def all(self) -> list[Path]:
-        """The editions that there are now."""
+        """The entries that there are now."""
         return sorted(self._home.glob("*"))
 
     def current(self, files: Iterable[Path], labels: str = "") -> Path:
-        """The edition for these files as they are now. Older ones are removed."""
-        edition = self._home / _digest(f"{_state(files)}{labels}")
+        """The entry for these files as they are now. Older ones are removed."""
+        entry = self._home / _digest(f"{_state(files)}{labels}")
         for stale in self.all():
-            if stale != edition:
+            if stale != entry:
                 shutil.rmtree(stale, ignore_errors=True)
-        return edition
+        return entry
 
     def of_items(self, items: list[Item]) -> Path:
-        """The edition for a listing. It notes the files' state, which spares the next listing."""
+        """The entry for a listing. It notes the files' state, which spares the next listing."""
         files = [x for item in items for x in (item.image, item.mask) if isinstance(x, Path)]
         shapes = "".join(_digest(repr(item.annotations)) for item in items if item.annotations)
-        edition = self.current(files, repr(items) + shapes)
+        entry = self.current(files, repr(items) + shapes)
         outside = sorted({str(x.parent) for x in files if not x.is_relative_to(self._source)})
         # Folders that a YOLO file points to may gain photos and labels, so they are listed anew.
         is_yolo = self._source.suffix.lower() in CONFIG_SUFFIXES
         if not (is_yolo or (outside and self._source.is_dir())):
             watched = {"outside": outside, "state": self._watched_state(outside)}
             with contextlib.suppress(OSError):  # Prepared data may be shared, and read-only.
-                write_whole(edition / _WATCHED, json.dumps(watched).encode())
-        return edition
+                write_whole(entry / _WATCHED, json.dumps(watched).encode())
+        return entry
 
-    def is_fresh(self, edition: Path) -> bool:
-        """Whether no file has changed since the edition was listed. No photo is opened."""
+    def is_fresh(self, entry: Path) -> bool:
+        """Whether no file has changed since the entry was listed. No photo is opened."""
         try:
-            watched = json.loads((edition / _WATCHED).read_bytes())
+            watched = json.loads((entry / _WATCHED).read_bytes())
             return bool(watched["state"] == self._watched_state(watched["outside"]))
         except FileNotFoundError:
             return False
