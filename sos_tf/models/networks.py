@@ -39,7 +39,7 @@ class Preset:
 
 
 NO_BACKBONE = "none"
-_IDENTITY = Backbone(lambda image: {"image": image}, None, gains_from_cpu_bfloat16=False)
+_IDENTITY = Backbone(lambda image: {"image": image}, None)
 _GLANCE_READS = ("image", "features", "pooled", "detail")
 PRESETS = {
     "inception_v1": Preset(heads.subitizing, ("pooled",), "counting", "googlenet", 224),

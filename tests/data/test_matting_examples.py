@@ -6,7 +6,7 @@ from PIL import Image, ImageDraw
 
 from sos_tf.data.matting import strands
 from sos_tf.data.matting.examples import BASE, REFINER, Examples, Labelled
-from sos_tf.data.matting.patches import Patch, coarsened
+from sos_tf.data.matting.patches import Patch, coarsened, flawed
 
 
 def disc(size=(300, 200)):
@@ -61,3 +61,15 @@ def test_a_coarse_alpha_is_wrong_only_near_the_edge():
         errors = np.abs(coarsened(alpha, 3, np.random.default_rng(seed)) - alpha)
         assert errors.max() > 0.3
         assert max(errors[55:65, 55:65].max(), errors[:8, :8].max()) < 0.02
+
+
+def test_flaws_are_specks_and_pinholes_in_the_coarse_alpha_alone():
+    image = np.full((80, 80, 4), 90, np.uint8)
+    image[..., 3] = 255 * (np.arange(80) < 40)
+    results = np.array([flawed(image, np.random.default_rng(seed)) for seed in range(60)])
+    flipped = (results[..., 3] > 127) != (image[..., 3] > 127)
+    assert (results[..., :3] == 90).all()
+    assert flipped[..., :40].any()
+    assert flipped[..., 40:].any()
+    assert 0.3 < flipped.any(axis=(1, 2)).mean() < 0.7
+    assert flipped.mean() < 0.03

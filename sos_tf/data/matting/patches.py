@@ -99,3 +99,25 @@ def coarsened(alpha: np.ndarray, ratio: float, rng: np.random.Generator) -> np.n
     small = ndimage.map_coordinates(small, np.indices(small.shape) + shifts, None, 1, "nearest")
     small = blurred(small, rng.uniform(0, 0.4 + 0.4 * error)).astype(np.float32)
     return np.asarray(Image.fromarray(small).resize(alpha.shape, Image.Resampling.BILINEAR))
+
+
+def flawed(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """uint8 RGB and coarse alpha, with the outline model's faults: hard edges, specks, pinholes.
+
+    As that model's do, a speck or a pinhole follows the picture's colours.
+    """
+    image = image.copy()
+    if rng.random() < 0.3:
+        levels = (np.arange(256) - 127.5) * rng.uniform(1.5, 3) + 128
+        image[..., 3] = levels.clip(0, 255).astype(np.uint8)[image[..., 3]]
+    for _ in range(rng.poisson(0.7)):
+        (row, column), radius = rng.integers(len(image), size=2), int(log_uniform(rng, 4, 18))
+        top, left = max(row - radius, 0), max(column - radius, 0)
+        part = image[top : row + radius + 1, left : column + radius + 1]
+        y, x = np.indices(part.shape[:2], sparse=True)
+        unlike = np.abs(part[..., :3] - np.float32(image[row, column, :3])).mean(axis=-1) / 80
+        far = np.hypot(y + top - row, x + left - column) / radius
+        cover = blurred((far + unlike < 0.75).astype(np.float32), rng.uniform(0.8, 1.8))
+        level = 255 * (image[row, column, 3] < 128)
+        part[..., 3] = part[..., 3] + (1.3 * cover).clip(0, 1) * (level - np.float32(part[..., 3]))
+    return image

@@ -11,6 +11,7 @@ from PIL import Image
 
 from sos_tf.core.locations import MATTING_BASE
 from sos_tf.data.matting.examples import BASE, REFINER, Examples, Labelled
+from sos_tf.data.matting.patches import flawed
 from sos_tf.images import Photo, fit_within
 from sos_tf.models.layers import Tensors
 from sos_tf.runtimes.base import Arrays
@@ -37,7 +38,8 @@ class Matting(SyntheticTask):
         )
 
     def varied(self, example: Arrays, seed: int) -> Arrays:
-        """Mirrored and turned."""
+        """Mirrored and turned, with new flaws in the coarse alpha."""
+        example = example | {"image": flawed(example["image"], np.random.default_rng(seed))}
         turns, mirrored = divmod(seed % 8, 2)
         return {name: np.rot90(x[:, :: (-1) ** mirrored], turns) for name, x in example.items()}
 
