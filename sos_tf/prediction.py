@@ -146,6 +146,10 @@ class Prediction:
         proposals = self.outputs.get("proposals")
         return None if proposals is None else Objects.from_proposals(proposals)
 
+    @property
+    def _is_prompted(self) -> bool:
+        return bool(self._given and self._given.prompt)
+
     @functools.cached_property
     def _kept(self) -> Objects:
         return self._given.objects if self._given else salient.kept_objects(self.outputs)
@@ -188,7 +192,7 @@ class Prediction:
     @functools.cached_property
     def boxes(self) -> list[Box] | None:
         """Best first: none for a count of 0, at most N for 1 to 3, the confident ones for 4+."""
-        if self.proposals is None and not (self._given and self._given.prompt):
+        if self.proposals is None and not self._is_prompted:
             return None
         corners, scores = self._kept.pixel_boxes(self.photo.size), np.asarray(self._kept.scores)
         rows = zip(corners.tolist(), scores.tolist(), strict=True)
@@ -255,8 +259,7 @@ class Prediction:
 
     def with_own_alpha(self) -> Prediction:
         """This prediction, or if an uncorrected picture is a cut-out already, one of its alpha."""
-        is_corrected = self._given and self._given.prompt
-        return self if is_corrected else self.select(mask=own_alpha(self.photo))
+        return self if self._is_prompted else self.select(mask=own_alpha(self.photo))
 
     def prepare(self) -> None:
         """Encodes the photo for `select` now, so that the first click is as quick as the others."""
@@ -319,11 +322,8 @@ class Prediction:
         """
         behind, layout = Background(background), Layout(trim, size, fill, shadow)
         found = (self.with_own_alpha() if behind or layout else self).with_subject()
-        is_asked_for = found._given and found._given.prompt
-        if (
-            not is_asked_for
-            and np.count_nonzero(np.asarray(found.mask)) < SPECK * self.width * self.height
-        ):
+        least = 0 if found._is_prompted else SPECK * self.width * self.height
+        if np.count_nonzero(np.asarray(found.mask)) < least:
             raise NoSubjectError(path=self.path)
         return found._cutout(np.asarray(found.alpha), behind, layout)
 
@@ -331,7 +331,7 @@ class Prediction:
         if not alpha.any():
             raise NoSubjectError(path=self.path)
         image = estimate_foreground(self.photo.pixels(), alpha)
-        return composed([(image, self.photo)], background, layout)[0]
+        return composed(image, self.photo, background, layout)
 
     def crop_box(
         self, aspect: float, margin: float | None = None, pad: bool = False

@@ -4,7 +4,6 @@ import hashlib
 import math
 import os
 import re
-from collections.abc import Sequence
 
 import numpy as np
 from PIL import Image, ImageChops, ImageOps
@@ -104,16 +103,13 @@ class Background:
 
 
 def composed(
-    cutouts: Sequence[tuple[Image.Image, Photo]], background: Background, layout: Layout
-) -> list[Image.Image]:
-    """The frames of one cut-out, each with its photo, placed alike and put on `background`."""
-    size = cutouts[0][0].size
+    cutout: Image.Image, photo: Photo, background: Background, layout: Layout
+) -> Image.Image:
+    """A photo's full-size RGBA cut-out, placed by `layout` and put on `background`."""
     if layout.size:
-        check_size(layout.size, MAX_PIXELS // len(cutouts))
-    seen = [visible_box(image) for image, _ in cutouts] if layout else []
-    lefts, tops, rights, bottoms = zip(*(list(filter(None, seen)) or [(0, 0, *size)]), strict=True)
-    placement = layout.placement((min(lefts), min(tops), max(rights), max(bottoms)), size)
-    return [background.behind(image, photo, placement) for image, photo in cutouts]
+        check_size(layout.size, MAX_PIXELS)
+    box = (visible_box(cutout) if layout else None) or (0, 0, *cutout.size)
+    return background.behind(cutout, photo, layout.placement(box, cutout.size))
 
 
 def own_alpha(photo: Photo) -> np.ndarray | None:

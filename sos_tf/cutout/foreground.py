@@ -9,7 +9,7 @@ from PIL import Image
 from sos_tf.images import fit_within
 
 SIDE = 400  # The colours on either side of an edge are smooth, so they are found at this size.
-WINDOWS = ((3, 1.0), (15, 0.1))  # Their sides at that size, and their weights.
+_WINDOWS = ((3, 1.0), (15, 0.1))  # Their sides at that size, and their weights.
 _PURITY = 40  # The higher, the purer a pixel must be to show its side's colour.
 _ALIKE = 20  # Colours within this distance cannot be told apart from texture.
 ROWS = 256  # At a time, which bounds the memory for a subject that is soft all over.
@@ -20,20 +20,27 @@ def estimate_foreground(image: Image.Image, alpha: np.ndarray) -> Image.Image:
 
     Pixels that are translucent in `image` hold no background, and stay as they are.
     """
-    pixels = np.array(image.convert("RGBA"))
-    height, width = alpha.shape
-    sides = _sides(image, alpha)
-    down, across = sides.shape[1] / height, sides.shape[2] / width
+    result, (width, height) = Image.new("RGBA", image.size), image.size
+    size = fit_within(image.size, SIDE)
+    small = (
+        np.asarray(x.resize(size, Image.Resampling.NEAREST).convert(mode), np.float32)
+        for x, mode in ((image, "RGBA"), (Image.fromarray(alpha), "L"))
+    )
+    sides = nearby_colours(np, *small)
     for top in range(0, height, ROWS):
-        strip, levels = pixels[top : top + ROWS], alpha[top : top + ROWS]
-        rows, columns = np.divmod(np.flatnonzero((levels > 0) & (levels < 255)), width)
+        if not len(seen := np.flatnonzero(alpha[top : top + ROWS].any(axis=0))):
+            continue
+        left, right = int(seen[0]), int(seen[-1]) + 1
+        levels = alpha[top : top + ROWS, left:right]
+        strip = np.array(image.crop((left, top, right, top + len(levels))).convert("RGBA"))
+        rows, columns = np.divmod(np.flatnonzero((levels > 0) & (levels < 255)), right - left)
         mixed, share = strip[rows, columns], levels[rows, columns, None] / np.float32(255)
-        cells = ((top + rows + 0.5) * down).astype(int), ((columns + 0.5) * across).astype(int)
-        own = own_colours(mixed[:, :3], share, *sides[:, *cells])
+        cells = (top + rows + 0.5) * (size[1] / height), (left + columns + 0.5) * (size[0] / width)
+        own = own_colours(mixed[:, :3], share, *sides[:, *(x.astype(int) for x in cells)])
         strip[rows, columns, :3] = np.where(mixed[:, 3:] < 255, mixed[:, :3], own)
         strip[..., 3] = levels
         strip.view(np.uint32)[..., 0] *= levels > 0  # What is cut away is blanked, not just hidden.
-    result = Image.fromarray(pixels)
+        result.paste(Image.fromarray(strip), (left, top))
     result.info = dict(image.info)
     return result
 
@@ -58,21 +65,23 @@ def _dot(first: Any, second: Any) -> Any:
     return products[:, :1] + products[:, 1:2] + products[:, 2:]
 
 
-def purity(share: Any, opacity: Any) -> Any:
-    """How much a pixel says about one side's colour, if that side has this share of it."""
-    return share**_PURITY * opacity + 1e-6
+def nearby_colours(ops: Any, pixels: Any, levels: Any) -> Any:
+    """[2, rows, columns, 3]: the mean colours of the subject nearby, and of the background.
+
+    `ops` is `numpy` or `keras.ops`. The RGBA `pixels` and their alpha `levels` are float32.
+    """
+    shares = ops.expand_dims(ops.maximum(ops.stack([levels, 255 - levels]) / 255, 0.5), -1)
+    opacity = pixels[..., 3:] / 255
+    planes = (shares**_PURITY * opacity + 1e-6) * ops.concatenate(
+        [pixels[..., :3], 0 * opacity + 1], -1
+    )
+    sums = sum(weight / side**2 * _box_sum(ops, planes, side) for side, weight in _WINDOWS)
+    return sums[..., :3] / sums[..., 3:]
 
 
-def _sides(image: Image.Image, alpha: np.ndarray) -> np.ndarray:
-    """[2, rows, columns, 3]: the mean colours of the subject nearby, and of the background."""
-    from scipy import ndimage  # Slow to import.
-
-    size = fit_within(image.size, SIDE)
-    small = np.array(image.resize(size, Image.Resampling.NEAREST).convert("RGBA"), np.float32)
-    levels = np.asarray(Image.fromarray(alpha).resize(size, Image.Resampling.NEAREST), np.float32)
-    weights = purity((np.stack([levels, 255 - levels]) / 255).clip(min=0.5), small[..., 3] / 255)
-    small[..., 3] = 1
-    planes = weights[..., None] * small
-    near, far = (x * ndimage.uniform_filter(planes, side, axes=(1, 2)) for side, x in WINDOWS)
-    sums = near + far
-    return np.asarray(sums[..., :3] / sums[..., 3:])
+def _box_sum(ops: Any, planes: Any, side: int) -> Any:
+    """Importing SciPy's filter would take longer than a whole cut-out's sums."""
+    planes = ops.pad(planes, [(0, 0), (side // 2,) * 2, (side // 2,) * 2, (0, 0)])
+    shifts = [slice(start, start + 1 - side or None) for start in range(side)]
+    planes = sum(planes[:, rows] for rows in shifts)
+    return sum(planes[:, :, columns] for columns in shifts)

@@ -125,5 +125,5 @@ class Cutter:
         return as_animation(self.suffix, pictures, clip, tracker.max_pixels, self.keep_metadata)
 
     def _file(self, cutout: Image.Image, photo: Photo) -> Encoded:
-        frames = composed([(cutout, photo)], self.background, self.layout)
-        return encoded(frames, self.suffix or ".png", photo, keep_metadata=self.keep_metadata)
+        picture = composed(cutout, photo, self.background, self.layout)
+        return encoded([picture], self.suffix or ".png", photo, keep_metadata=self.keep_metadata)

@@ -23,7 +23,7 @@ def block(box=(20, 30, 60, 110), size=(200, 150)):
 
 def laid_out(cutout, background=None, **layout):
     photo = Photo(Image.alpha_composite(Image.new("RGBA", cutout.size, GREEN), cutout))
-    return composed([(cutout, photo)], Background(background), Layout(**layout))[0]
+    return composed(cutout, photo, Background(background), Layout(**layout))
 
 
 @given(sides, sides, sides, sides, st.floats(0.05, 1), st.sampled_from([None, "blur"]))
@@ -62,17 +62,9 @@ def test_a_blurred_border_is_not_drawn_out_into_streaks():
     photo, cutout = Image.new("RGB", (200, 150), "white"), block((80, 30, 120, 110))
     photo.paste("black", (0, 70, 200, 80))
     layout = Layout(size=(600, 150), fill=80 / 150)
-    (result,) = composed([(cutout, Photo(photo))], Background("blur"), layout)
+    result = composed(cutout, Photo(photo), Background("blur"), layout)
     steps = np.abs(np.diff(np.asarray(result, int)[..., 0], axis=0)).max(axis=0)
     assert steps[50] < 5 and steps[250] > 20
-
-
-def test_the_frames_of_an_animation_share_one_place():
-    frames = [block((x, 30, x + 40, 70)) for x in (20, 60)] + [Image.new("RGBA", (200, 150))]
-    layout = Layout(size=(160, 160), fill=1)
-    results = composed([(x, Photo(x)) for x in frames], Background(None), layout)
-    is_seen = [np.asarray(x)[80, [40, 120], 3].tolist() for x in results]
-    assert is_seen == [[255, 0], [0, 255], [0, 0]]
 
 
 @pytest.mark.parametrize("layout", [{"size": (300, 300)}, {"trim": 0}, {}])

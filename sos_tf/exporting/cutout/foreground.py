@@ -1,5 +1,6 @@
 """Takes the old background's colour out of a subject's soft edge."""
 
+import keras
 import tensorflow as tf
 
 from sos_tf.cutout import foreground
@@ -7,30 +8,12 @@ from sos_tf.exporting.decoding import sampled
 from sos_tf.exporting.restoring import floats, ints
 
 
-def _box_mean(planes: tf.Tensor, side: int) -> tf.Tensor:
-    """Of [n, rows, columns, channels], mirrored at the borders however small it is."""
-    for axis, window in ((1, (side, 1)), (2, (1, side))):
-        length = tf.shape(planes)[axis]
-        places = tf.range(-(side // 2), length + side // 2) % (2 * length)
-        planes = tf.gather(planes, tf.minimum(places, 2 * length - 1 - places), axis=axis)
-        planes = tf.nn.avg_pool2d(planes, window, 1, "VALID")
-    return planes
-
-
-def _sides(pixels: tf.Tensor, alpha: tf.Tensor) -> tf.Tensor:
-    """[rows, columns, 2, 3]: the mean colours of the subject nearby, and of the background."""
-    small, share = (floats(sampled(x, foreground.SIDE)) for x in (pixels, alpha[..., None]))
-    opacity = tf.reduce_prod(small[..., 3:] / 255, -1, keepdims=True)  # 1 for RGB.
-    weights = foreground.purity(tf.maximum(tf.stack([share, 255 - share]) / 255, 0.5), opacity)
-    planes = weights * tf.pad(small[..., :3], [[0, 0], [0, 0], [0, 1]], constant_values=1)
-    totals = tf.add_n([x * _box_mean(planes, side) for side, x in foreground.WINDOWS])
-    return tf.transpose(totals[..., :3] / totals[..., 3:], (1, 2, 0, 3))
-
-
 def estimate_foreground(pixels: tf.Tensor, alpha: tf.Tensor) -> tf.Tensor:
     """uint8 RGBA with `alpha`, from RGB or RGBA. A soft pixel has the subject's own colour."""
     height, width = tf.unstack(tf.shape(alpha))
-    sides = _sides(pixels, alpha)
+    small, share = (floats(sampled(x, foreground.SIDE)) for x in (pixels, alpha[..., None]))
+    small = tf.pad(small, [[0, 0], [0, 0], [0, 1]], constant_values=255)[..., :4]  # As RGBA.
+    sides = tf.transpose(foreground.nearby_colours(keras.ops, small, share[..., 0]), (1, 2, 0, 3))
     scale = floats(tf.shape(sides)[:2]) / floats(tf.shape(alpha))
 
     def finish(top: tf.Tensor) -> tf.Tensor:
