@@ -2,6 +2,8 @@
 PYTHON ?= python$(shell cat .python-version)
 VENV ?= .venv
 BIN := $(VENV)/bin
+# Modules are compiled when first imported, and must be kept: TensorFlow's take ten seconds.
+unexport PYTHONDONTWRITEBYTECODE
 # Each annotation tool's library gets an environment of its own, since their pins conflict.
 TOOLS := $(VENV)/label-tools
 LIBRARY_datumaro := datumaro>=1.13.12
