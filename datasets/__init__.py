@@ -16,6 +16,10 @@ NAMES = (
     "pascal_s",
     "hku_is",
     "sed2",
+    "voc2007",
+    "coco2017",
+    "sun_scenes",
+    "assorted",
 )
 
 for _name in NAMES:

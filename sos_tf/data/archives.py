@@ -1,6 +1,7 @@
 """The base of the public data sets' builders: downloads, or a local archive or folder instead."""
 
-from collections.abc import Iterable, Iterator
+import logging
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,9 @@ import tensorflow_datasets as tfds
 from sos_tf.core.errors import DataError
 from sos_tf.core.files import is_hidden
 from sos_tf.data.builders import ItemBuilder
-from sos_tf.labels.items import Item
+from sos_tf.labels.items import Item, some
+
+_log = logging.getLogger(__name__)
 
 
 class Contents:
@@ -56,6 +59,13 @@ class PublicBuilder(ItemBuilder, skip_registration=True):  # type: ignore[call-a
         """Lists the photos in the unpacked archives."""
         raise NotImplementedError
 
+    def listed[T](self, found: Mapping[str, T], file: str | Path) -> list[T]:
+        """Those of `found` that a file beside the builder names. Any that are missing are named."""
+        names = (Path(self.code_path).parent / file).read_text().split()
+        if missing := [name for name in names if name not in found]:
+            _log.warning("%s: left out photos that are not there: %s", self.name, some(missing))
+        return [found[name] for name in names if name in found]
+
     def _info(self) -> tfds.core.DatasetInfo:
         return self.dataset_info_from_configs(features=self._features(), homepage=self.homepage)
 
@@ -81,7 +91,8 @@ class PublicBuilder(ItemBuilder, skip_registration=True):  # type: ignore[call-a
             elif url:
                 yield Path(dl_manager.download(url))
             else:
-                raise DataError(f"Download {name} from {self.homepage}, and pass {self.name}:PATH.")
+                home = self.homepage or "the address on its card"
+                raise DataError(f"Download {name} from {home}, and pass {self.name}:PATH.")
 
 
 def _unpacked(path: Path, dl_manager: tfds.download.DownloadManager) -> Path:

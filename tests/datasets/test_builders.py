@@ -1,6 +1,7 @@
 """Each builder reads generated data in its official archive's layout."""
 
 import http.server
+import json
 import shutil
 import subprocess
 import sys
@@ -14,6 +15,7 @@ from PIL import Image
 
 from sos_tf.core.errors import DataError
 from sos_tf.data.catalog import prepare
+from sos_tf.labels.items import photo_key
 from tests.support import ROOT, serving, write_photo
 
 MASK = np.zeros((30, 40), bool)
@@ -189,6 +191,75 @@ def test_sed2_takes_the_majority(tmp_path):
         Image.fromarray(painting).save(write_photo(tmp_path / f"x/pair/human_seg/{annotator}.png"))
     (example,) = examples(f"sed2:{zipped(tmp_path / 'x', 'Weizmann_Seg_DB_2obj.zip')}")["test"]
     check_mask(example)
+
+
+def listed(name):
+    return (ROOT / "datasets" / name).read_text().split()
+
+
+def test_voc2007_takes_trainval(tmp_path):
+    root = tmp_path / "x" / "VOCdevkit" / "VOC2007"
+    box = "<bndbox><xmin>11</xmin><ymin>4</ymin><xmax>30</xmax><ymax>15</ymax></bndbox>"
+    for folder in ("Annotations", "ImageSets/Main"):
+        (root / folder).mkdir(parents=True)
+    for name in ("000001", "000005"):
+        write_photo(root / "JPEGImages" / f"{name}.jpg")
+        xml = f"<annotation><object><name>dog</name>{box}</object></annotation>"
+        (root / "Annotations" / f"{name}.xml").write_text(xml)
+    (root / "ImageSets" / "Main" / "trainval.txt").write_text("000005\n")
+    archive = shutil.make_archive(str(tmp_path / "VOCtrainval_06-Nov-2007"), "tar", tmp_path / "x")
+    (example,) = examples(f"voc2007:{archive}")["train"]
+    assert (example["name"], list(example["categories"])) == (b"000005.jpg", [b"dog"])
+    np.testing.assert_allclose(example["boxes"], [[0.1, 0.25, 0.5, 0.75]], atol=1e-6)
+
+
+def test_coco2017_takes_the_listed_photos_of_its_three_archives(tmp_path, caplog):
+    first, second = map(int, listed("coco2017/glance.txt")[:2])
+    (tmp_path / "labels" / "annotations").mkdir(parents=True)
+    shape = {"category_id": 18, "segmentation": [[10, 5, 30, 5, 30, 20, 10, 20]]}
+    for split, numbers in {"train2017": [first, 0], "val2017": [second]}.items():
+        images = [
+            {"id": n, "file_name": f"{n:012}.jpg", "width": 40, "height": 30} for n in numbers
+        ]
+        for image in images:
+            write_photo(tmp_path / split / split / image["file_name"])
+        zipped(tmp_path / split, f"{split}.zip")
+        coco = {
+            "images": images,
+            "annotations": [shape | {"image_id": number} for number in numbers],
+            "categories": [{"id": 18, "name": "dog"}],
+        }
+        (tmp_path / f"labels/annotations/instances_{split}.json").write_text(json.dumps(coco))
+    folder = zipped(tmp_path / "labels", "annotations_trainval2017.zip").parent
+    found = examples(f"coco2017:{folder}")["train"]
+    assert [int(each["name"][:12]) for each in found] == [first, second]
+    check_mask(found[1])
+    assert "left out photos that are not there" in caplog.text
+
+
+def test_sun_scenes_takes_the_listed_photos(tmp_path):
+    name = listed("sun_scenes/photos.txt")[0]
+    for each in (name, "sun_other"):
+        write_photo(tmp_path / "SUN397" / "d" / "desert" / "sand" / f"{each}.jpg")
+    (example,) = examples(f"sun_scenes:{tmp_path}")["train"]
+    assert example["name"].decode() == f"{name}.jpg"
+
+
+def test_assorted_takes_whole_sets_and_the_listed_photos(tmp_path):
+    flickr = f"{listed('assorted/photos.txt')[0]}.jpg"
+    pacs = [f"{style}/dog/pic_001.jpg" for style in ("art_painting", "cartoon", "sketch")]
+    for name in (*(f"kfold/{x}" for x in pacs), f"Flicker8k_Dataset/{flickr}", "imagen/other.jpg"):
+        write_photo(tmp_path / name)
+    found = examples(f"assorted:{tmp_path}")["train"]
+    assert [each["name"].decode() for each in found] == [flickr, *pacs[:2]]
+
+
+def test_no_list_names_a_test_photo():
+    barred = {
+        photo_key(name).lstrip("0") for name in listed("sos/never_train_on.txt") if "_" in name
+    }
+    for name in ("coco2017/glance.txt", "coco2017/outline.txt", "sun_scenes/photos.txt"):
+        assert barred.isdisjoint(listed(name))
 
 
 def test_what_is_missing_is_named(tmp_path):
