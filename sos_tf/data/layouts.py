@@ -12,6 +12,7 @@ from sos_tf.core.outputs import MANY
 MIN_VISIBLE = 0.5  # Of each copy.
 _GRID, _POINTS = 32, 64  # A copy is sketched on such a grid, and stood for by so many points.
 _MAX_ROUNDS = 1000
+_HUDDLE_STEP = (0.3, 0.75)  # From one copy of a huddle to the next, as a share of their width.
 _SPREAD = np.arange(_POINTS) * 0.618034 % 1  # Golden steps never fall in line with the rows.
 _CENTRES = (np.arange(-1, _GRID + 1) + 0.5) / _GRID - 0.5  # Of a sketch's rows and columns.
 _PLACES = (_CENTRES + 1j * _CENTRES[:, None]).astype(np.complex64)
@@ -27,11 +28,14 @@ class Style:
     cutouts: int = 1  # Different cut-outs in one picture.
     stretch: float = 1.0  # Largest change of aspect ratio, as when a photo is resized to a square.
     lighting: float = 0.0  # Largest relative change of a copy's brightness.
+    huddles: float = 0.0  # The share of pictures in which each copy overlaps the one before it.
 
 
 STYLES = {
     "paper": Style(),
-    "varied": Style((0.16, 0.8), (0.7, 1.2), 12.0, cutouts=MANY, stretch=1.4, lighting=0.2),
+    "varied": Style(
+        (0.16, 0.8), (0.7, 1.2), 12.0, cutouts=MANY, stretch=1.4, lighting=0.2, huddles=0.5
+    ),
 }
 
 
@@ -44,7 +48,7 @@ class Arrangement(NamedTuple):
 
 
 def draw_layouts(
-    shapes: np.ndarray, rng: np.random.Generator, style: Style, tries: int
+    shapes: np.ndarray, rng: np.random.Generator, style: Style, tries: int, huddled: bool = False
 ) -> Arrangement:
     """[tries, copies] random layouts, for [copies] complex `shapes` with a long side of 1."""
     one, each = (tries, 1), (tries, len(shapes))
@@ -54,6 +58,12 @@ def draw_layouts(
     x, y, flip, angle = rng.uniform(-0.5, 0.5, (4, *each))
     # A copy may overhang the edge by a quarter; what is off the canvas counts as hidden.
     centre = 0.5 + 0.5j + x * (1 - width / 2) + 1j * y * (1 - height / 2)
+    if huddled:  # Mostly side by side, from the front or the back of the row.
+        sides = rng.choice([-1, 1], one) * rng.uniform(*_HUDDLE_STEP, each) * width
+        places = np.cumsum(sides + 0.7j * y * height, axis=1) - sides / 2
+        centre = (
+            0.5 + 0.5j + 0.3 * (x[:, :1] + 1j * y[:, :1]) + places - places.mean(1, keepdims=True)
+        )
     turn = np.exp(2j * np.radians(style.degrees) * angle)
     return Arrangement(np.copysign(width, flip) + 1j * height, centre, turn)
 
@@ -68,9 +78,10 @@ def likely_layouts(
     shapes = np.array([complex(*x.shape[1::-1]) / max(x.shape[:2]) for x in cutouts])
     sketches = [_sketch(cutout) for cutout in cutouts]
     points = np.stack([_points(sketch) for sketch in sketches])
+    huddled = len(cutouts) > 1 and style.huddles > 0 and rng.random() < style.huddles
     for number in range(_MAX_ROUNDS):
         tries = 2 ** min(len(cutouts) + number - 1, 5)
-        layouts = draw_layouts(shapes, rng, style, tries)
+        layouts = draw_layouts(shapes, rng, style, tries, huddled)
         size, centre, turn = (x[..., None].astype(np.complex64) for x in layouts)
         placed = centre + turn * (points.real * size.real + 1j * (points.imag * size.imag))
         seen = np.maximum(abs(placed.real - 0.5), abs(placed.imag - 0.5)) < 0.5

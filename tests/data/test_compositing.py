@@ -1,3 +1,5 @@
+import dataclasses
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -56,6 +58,14 @@ def test_layouts_span_the_papers_ranges():
     assert np.abs(np.angle(layout.turn, deg=True)).max() == pytest.approx(10, abs=0.01)
     assert (widths < 0).mean() == pytest.approx(0.5, abs=0.02)
     np.testing.assert_array_equal(np.abs(widths), heights)
+
+
+@given(st.integers(2, 4), st.integers(0, 10**6))
+def test_a_huddle_is_one_blob_of_several_objects(count, seed):
+    style, rng = dataclasses.replace(STYLES["varied"], huddles=1), np.random.default_rng(seed)
+    _, mask, ids = compositing.composite(BLACK, [white(60, 40)] * count, rng, style, (96, 96))
+    assert len(blobs(mask > 127)) == 1
+    assert len(np.unique(ids[ids > 0])) == count
 
 
 @pytest.mark.parametrize("style", STYLES)
