@@ -2,8 +2,8 @@
 
 python -m benchmarks.object_masks INSTANCES.json PHOTO_FOLDER [--model=M ...] [--half=0|1]
 
-It takes the photos in which the prominence rule sees two to four salient objects. Each true object
-is paired with one predicted mask at most, and scores an IoU of 0 if it has none.
+It takes the photos in which the prominence rule sees two to four salient objects. Each that has
+a mask is paired with one predicted mask at most, and scores an IoU of 0 if it has none.
 """
 
 import argparse
@@ -13,7 +13,6 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageDraw
 from scipy import optimize
 
 import sos_tf
@@ -21,39 +20,33 @@ from benchmarks.timing import row, table
 from sos_tf.core.locations import bundled_models
 from sos_tf.core.objects import Objects
 from sos_tf.data import prominence
+from sos_tf.labels.coco.shapes import annotation_of
 
-_VOC_NAMES = {"couch": "sofa", "tv": "tvmonitor"}
 Photos = list[tuple[Path, Objects]]
 
 
-def _mask(polygons: list[list[float]], size: tuple[int, int]) -> np.ndarray:
-    image = Image.new("1", size)
-    for polygon in polygons:
-        ImageDraw.Draw(image).polygon(polygon, fill=1)
-    return np.asarray(image)
-
-
 def salient_objects(file: Path, folder: Path) -> Iterator[tuple[Path, Objects]]:
-    """Each photo of a COCO file that has two to four salient objects, with their masks."""
+    """Each photo of a COCO file that has two to four salient objects, and those that have masks."""
     coco = json.loads(file.read_text())
-    annotations: dict[int, list[dict]] = collections.defaultdict(list)
-    names = {c["id"]: _VOC_NAMES.get(c["name"], c["name"]) for c in coco["categories"]}
-    for annotation in coco["annotations"]:
-        annotations[annotation["image_id"]] += [annotation] * (not annotation["iscrowd"])
+    entries: dict[int, list[dict]] = collections.defaultdict(list)
+    names = {str(each["id"]): each["name"] for each in coco["categories"]}
+    for entry in coco["annotations"]:
+        entries[entry["image_id"]] += [entry] * (not entry["iscrowd"])
     for image in sorted(coco["images"], key=lambda image: image["id"]):
-        if not (own := annotations[image["id"]]):
-            continue
         size = image["width"], image["height"]
-        corners = [(x, y, x + w, y + h) for x, y, w, h in (a["bbox"] for a in own)]
+        if not (own := [annotation_of(entry, size, names) for entry in entries[image["id"]]]):
+            continue
+        empty = np.zeros(size[::-1], bool)
         ranked = prominence.ranked(
             Objects(
-                Objects.from_pixels(corners, size).boxes,
-                masks=np.stack([_mask(a["segmentation"], size) for a in own]),
-                categories=tuple(names[a["category_id"]].replace(" ", "") for a in own),
+                np.clip([each.box for each in own], 0, 1),
+                masks=np.stack([x.segment.draw(size) if x.segment else empty for x in own]),
+                categories=tuple(each.category for each in own),
             )
         )
-        if 2 <= len(salient := ranked[np.asarray(ranked.scores) > 0.5]) <= 4:
-            yield folder / image["file_name"], salient
+        salient = ranked[np.asarray(ranked.scores) > 0.5]
+        if 2 <= len(salient) <= 4 and (masked := salient[np.any(salient.masks, axis=(1, 2))]):
+            yield folder / image["file_name"], masked
 
 
 def mask_ious(model: sos_tf.Model, photos: Photos) -> list[np.ndarray]:

@@ -16,7 +16,9 @@ from sos_tf.core.outputs import MANY
 
 _CONSIDERED = 12  # The largest objects of a photo.
 _ALIVE = "person bird cat cow dog horse sheep elephant bear zebra giraffe"
-_FURNITURE = "chair diningtable pottedplant sofa tvmonitor bench bed oven sink refrigerator"
+_FURNITURE = (
+    "chair diningtable pottedplant sofa couch tvmonitor tv bench bed oven sink refrigerator"
+)
 # From `fit`, on the VOC photos of the SOS subset's training split, less the first fold in five.
 WEIGHTS = {
     "constant": 3.14,
@@ -36,7 +38,7 @@ WEIGHTS = {
 def _cues(objects: Objects) -> np.ndarray:
     """[objects, weights], in the order of WEIGHTS."""
     boxes, areas = objects.boxes, objects.areas + 1e-4
-    names = objects.categories or ("",) * len(objects)
+    names = [name.replace(" ", "") for name in objects.categories] or [""] * len(objects)
     furniture = np.isin(names, _FURNITURE.split())
     largest = np.max(areas / np.where(furniture, 4, 1))
     may_cover = (areas > areas[:, None]) & ~furniture
