@@ -15,7 +15,7 @@ _RECIPES = {
     "inception_v1_cpu": "--steps=16",
     "vgg16_fcn_cpu": "--steps=8",
     "glance": f"--steps=24 --cached_examples=256 {_GLANCE}",
-    "glance_mobile": f"--steps=16 --init= {_GLANCE}",
+    "glance_mobile": f"--steps=16 {_GLANCE}",
     "glance_fine": f"--steps=12 --cached_examples=64 {_GLANCE}",
     "inception_v1": "--steps=12",
     "vgg16_fcn": "--steps=3 --accumulate=4",

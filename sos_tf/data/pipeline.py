@@ -73,7 +73,7 @@ def photos(samples: Sequence[Sample]) -> Source:
         record, model_map = (tf.ensure_shape(x, []) for x in files)
         encoded = tf.io.parse_single_example(record, _PIXELS)
         image = tf.io.decode_jpeg(encoded["image"], 3, dct_method="INTEGER_ACCURATE")  # PNG too.
-        png, shape = tf.strings.join([encoded["mask"], model_map]), tf.shape(image)[:2]
+        png, shape = tf.where(model_map == "", encoded["mask"], model_map), tf.shape(image)[:2]
         mask = tf.cond(png == "", lambda: tf.zeros(shape, tf.uint8), lambda: _mask(png, shape))
         pictures = {"image": image, "mask": mask, "ids": tf.ensure_shape(ids, [None, None])}
         return show(pictures | {k: tf.gather(v, index) for k, v in labels.items()}, seed, view)

@@ -1,88 +1,105 @@
-"""Masks for objects that have only a box: a model draws each one in a close crop around it."""
+"""The map and the masks of a photo's salient boxes: from their polygons, or drawn by SAM."""
 
 import dataclasses
 import functools
-from collections.abc import Sequence
+import logging
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from PIL import Image
+from scipy import special
 
 from sos_tf.core.geometry import iou
 from sos_tf.core.objects import Objects
 from sos_tf.core.outputs import MAX_BOXES
-from sos_tf.core.restoring import restored
+from sos_tf.core.restoring import resized
 from sos_tf.data.labels import Sample
-from sos_tf.data.records import Record
 from sos_tf.data.shard_index import MASK_SIZE
 from sos_tf.images import Photo
-from sos_tf.training.model_labels import as_png, from_png, label_pictures
+from sos_tf.training import sam
+from sos_tf.training.label_store import ModelLabel, as_png, stored_labels
 
-_CONTEXT = 0.12  # What a crop shows on each side of its box, as a share of the box's size.
-_SLACK = 0.02  # How far a mask may reach outside its box, likewise.
-_MIN_IOU = 0.75  # Between a box and the extent of its mask, or the model drew something else.
+SIDE = 512  # Of the square that SAM sees.
 _CANVAS = (448, 448)
+_SLACK = 4  # How many pixels of it a mask may reach outside its box.
+_STEEPNESS = 3  # SAM's logits are this much softer than an edge in a mask that people drew.
+_MIN_SCORE = 0.6  # Of a mask's predicted IoU, and of the IoU between its extent and its box.
+_log = logging.getLogger(__name__)
 
 
-def with_drawn_masks(model_name: str, samples: Sequence[Sample]) -> list[Sample]:
-    """The samples, with a map and object masks wherever the model fills every salient box."""
-    crops = {
-        _key(sample, box): functools.partial(_crop, sample.record, window)
-        for sample in filter(_lacks_masks, samples)
-        for box, window in zip(sample.objects.boxes, _grown(sample.objects, _CONTEXT), strict=True)
+def with_polygons(samples: Sequence[Sample]) -> list[Sample]:
+    """The samples, with the map of their salient objects wherever the record outlines each."""
+    outlined = [x for x in samples if x.record.objects and x.record.objects.masks is not None]
+    return _with_masks(samples, outlined, "polygons", lambda: _from_polygons)
+
+
+def with_sam_masks(samples: Sequence[Sample]) -> list[Sample]:
+    """The samples, with a map and object masks wherever SAM fills every salient box."""
+    name = f"sam2.1-hiera-tiny-{SIDE}"
+    return _with_masks(samples, samples, name, lambda: functools.partial(_drawn, sam.Sam(SIDE)))
+
+
+def _with_masks(
+    samples: Sequence[Sample],
+    offered: Sequence[Sample],
+    maker: str,
+    start: Callable[[], Callable[[Sample], ModelLabel]],
+) -> list[Sample]:
+    lacking = {
+        _key(x): x
+        for x in offered
+        if x.salient and 0 < len(x.objects) <= MAX_BOXES and not x.has_mask
     }
-    maps = {k: x.map_png for k, x in zip(crops, label_pictures(model_name, crops), strict=True)}
-    return [
-        with_masks(sample, [maps[_key(sample, box)] for box in sample.objects.boxes])
-        if _lacks_masks(sample)
-        else sample
-        for sample in samples
-    ]
+    found = stored_labels(maker, lacking, start)
+    good = {key: label for key, label in found.items() if label.scores.min() >= _MIN_SCORE}
+    if lacking:
+        _log.info("Masks from %s: kept in %d of %d photos", maker, len(good), len(lacking))
 
-
-def with_masks(sample: Sample, crop_maps: Sequence[bytes | None]) -> Sample:
-    """Puts the maps of a sample's crops in their places. If one is poor, none is used."""
-    objects, planes = sample.objects, []
-    places = zip(
-        objects.pixel_boxes(_CANVAS),
-        _grown(objects, _CONTEXT),
-        _grown(objects, _SLACK),
-        strict=True,
-    )
-    for png, (box, window, limit) in zip(crop_maps, places, strict=True):
-        if png is None:
+    def masked(sample: Sample) -> Sample:
+        if not (label := good.get(_key(sample))):
             return sample
-        whole, plane = np.zeros((2, *_CANVAS), np.float32)
-        whole[_region(window)] = restored(from_png(png), tuple(window[2:] - window[:2]))
-        plane[_region(limit)] = whole[_region(limit)]
-        extent = Image.fromarray(plane > 0.5).getbbox()
-        if not extent or iou(np.array([extent]), box[None]) < _MIN_IOU:
-            return sample
-        planes.append(plane)
-    if len(planes) > 1:
-        masks = np.stack([restored(plane, MASK_SIZE) > 0.5 for plane in planes])
-        objects = dataclasses.replace(objects, masks=masks)
-    return dataclasses.replace(sample, objects=objects, map_png=as_png(np.max(planes, axis=0)))
+        objects = dataclasses.replace(sample.objects, masks=label.objects.masks)
+        return dataclasses.replace(sample, objects=objects, map_png=label.map_png)
+
+    return list(map(masked, samples))
 
 
-def _lacks_masks(sample: Sample) -> bool:
-    return sample.salient and 0 < len(sample.objects) <= MAX_BOXES and not sample.has_mask
+def _key(sample: Sample) -> str:
+    return f"{sample.record.key}:{sample.objects.boxes.tolist()}"
 
 
-def _key(sample: Sample, box: np.ndarray) -> str:
-    return f"{sample.record.key}:{box.tolist()}"
+def _from_polygons(sample: Sample) -> ModelLabel:
+    item = sample.record.item()
+    assert item.objects is not None
+    own, segments = iou(sample.objects.boxes, item.objects.boxes).argmax(axis=1), item.segments()
+    planes = np.array([segments[number].draw(_CANVAS) for number in own], np.float32)
+    return _label(sample.objects, planes, np.ones(len(planes)))
 
 
-def _grown(objects: Objects, share: float) -> np.ndarray:
-    """[n, 4] larger boxes, in the canvas's pixels."""
-    sides = objects.boxes[:, 2:] - objects.boxes[:, :2]
-    boxes = objects.boxes + share * np.hstack([-sides, sides])
-    return Objects(boxes.clip(0, 1)).pixel_boxes(_CANVAS)
+def _drawn(model: sam.Sam, sample: Sample) -> ModelLabel:
+    logits, quality = model(Photo(sample.record.image()), sample.objects.boxes)
+    planes, fits = np.zeros((len(logits), *_CANVAS), np.float32), np.zeros(len(logits))
+    for number, box in enumerate(sample.objects.pixel_boxes(_CANVAS)):
+        (left, top), (right, bottom) = (box[:2] - _SLACK).clip(0), box[2:] + _SLACK
+        inside = np.s_[top:bottom, left:right]
+        planes[number][inside] = special.expit(
+            _STEEPNESS * resized(logits[number], _CANVAS)[inside]
+        )
+        if extent := Image.fromarray(planes[number] > 0.5).getbbox():
+            fits[number] = iou(np.array([extent]), box[None]).item()
+    return _label(sample.objects, planes, np.minimum(quality, fits))
 
 
-def _region(box: np.ndarray) -> tuple[slice, slice]:
-    return slice(box[1], box[3]), slice(box[0], box[2])
+def _label(objects: Objects, planes: np.ndarray, scores: np.ndarray) -> ModelLabel:
+    """A pixel that two masks share goes to the smaller one, such as a child in someone's arms.
 
-
-def _crop(record: Record, window: np.ndarray) -> Image.Image:
-    image = Photo(record.image()).rgb()
-    return image.crop(Objects.from_pixels(window, _CANVAS).pixel_boxes(image.size)[0].tolist())
+    A mask that loses most of its pixels in that way was another object's.
+    """
+    masks = np.stack([resized(plane, MASK_SIZE) > 0.5 for plane in planes])
+    areas, taken = masks.sum(axis=(1, 2)), np.zeros(MASK_SIZE, bool)
+    for number in np.argsort(areas):
+        masks[number] &= ~taken
+        taken |= masks[number]
+    is_own = masks.sum(axis=(1, 2)) >= 0.4 * areas
+    drawn = Objects(objects.boxes, masks=masks)
+    return ModelLabel(scores * is_own, drawn, as_png(planes.sum(axis=0).clip(max=1)))

@@ -17,7 +17,7 @@ SOURCES = (
     "blanks",
 )
 _DATA_FLAGS = ("dataset", "masks", "backgrounds", "boxes", "unlabelled", "artwork", "exclude")
-_MODEL_FLAGS = ("weights", "init", "filter_model", "mask_model", "teacher", "coarse_models")
+_MODEL_FLAGS = ("weights", "init", "filter_model", "teacher", "coarse_models")
 _SETTLE_RATE, _FINISH_RATE = 0.3, 0.1
 
 
@@ -58,8 +58,8 @@ class Recipe:
     categories: str = _flag("", "NAME,...: only these kinds of object count in --dataset.")
     masks: str = _flag("", "Photos with masks: a source, and the cut-outs of composites.")
     backgrounds: str = _flag("", "Scenes with no object: a source, and composites' backgrounds.")
-    boxes: str = _flag("", "A VOC-style folder: a source of counts and salient boxes, by rule.")
-    unlabelled: str = _flag("", "A folder of any photos: a source that --teacher labels.")
+    boxes: str = _flag("", "SET,... with every object boxed: counts and salient boxes, by rule.")
+    unlabelled: str = _flag("", "Any photos: a source that --teacher labels.")
     artwork: str = _flag("", "Pictures on transparency: shapes for matting and outlines.")
     exclude: str = _flag("", 'A file of photo names never to train on, or "sos_test".')
     dataset_share: float = _flag(1.0, "Train on this random share of --dataset.", span=_SHARE)
@@ -73,7 +73,9 @@ class Recipe:
     composite_style: str = _flag("paper", "How composites are drawn.", choices=("paper", "varied"))
     filter_model: str = _flag("", "A count model that vets cut-outs and backgrounds.")
     filter_score: float = _flag(0.95, "The score that --filter_model must give.", span=_SHARE)
-    mask_model: str = _flag("", "A model that draws the masks of objects that have only a box.")
+    mask_model: str = _flag(
+        "", "Draws the masks of objects that have only a box.", choices=("", "sam")
+    )
     teacher: str = _flag("", "A model that gives photos the counts, maps and boxes they lack.")
     coarse_models: str = _flag("", "MODEL,... whose maps matting_base and outline learn to refine.")
     balance: float = _flag(0.5, "0 keeps the counts' frequencies; 1 evens them out.", span=_SHARE)

@@ -1,5 +1,6 @@
 """A recipe's data: which photos it trains on, validates on, and never sees."""
 
+import dataclasses
 import functools
 import hashlib
 import importlib.resources
@@ -10,14 +11,15 @@ from pathlib import Path
 import numpy as np
 
 from sos_tf.core.errors import DataError, UsageError
+from sos_tf.core.geometry import shared_area
 from sos_tf.core.outputs import MANY
 from sos_tf.data import catalog, labels, layouts, pipeline, sampling
 from sos_tf.data.composite_source import composites
 from sos_tf.data.labels import Sample
 from sos_tf.data.records import Record, list_records
-from sos_tf.labels.folders import unlabelled
+from sos_tf.labels.folders import is_local, unlabelled
 from sos_tf.labels.items import photo_key
-from sos_tf.training.box_masks import with_drawn_masks
+from sos_tf.training.box_masks import with_polygons, with_sam_masks
 from sos_tf.training.model_labels import completed, label_records
 from sos_tf.training.recipe import Recipe
 from sos_tf.training.same_photos import BoxesByPhoto
@@ -26,6 +28,8 @@ _MAX_BACKGROUNDS = 20_000  # SUN397 holds five times as many, in 37 GB.
 _MIN_CUTOUT = 0.02  # Of its photo's area.
 # A subject for which --filter_model gives "none" this score is drawn that much more often.
 _DOUBT, _DOUBTED_WEIGHT = 0.009, 4
+# So is a photo in which another salient box covers this share of one. Models merge such objects.
+_OVERLAP, _OVERLAPPED_WEIGHT = 0.15, 2
 _log = logging.getLogger(__name__)
 
 
@@ -78,9 +82,11 @@ class Sources:
             )
             return np.where(doubted, _DOUBTED_WEIGHT, 1.0)
         counts = np.array([sample.fewest for sample in self.samples(source)])
-        return sampling.count_weights(
-            counts, self._recipe.balance * (source in ("dataset", "boxes", "unlabelled"))
-        )
+        balance = self._recipe.balance * (source in ("dataset", "boxes", "unlabelled"))
+        weights = sampling.count_weights(counts, balance)
+        if source == "boxes":
+            weights *= [_OVERLAPPED_WEIGHT if _overlap(x) else 1 for x in self.samples(source)]
+        return weights
 
     def loader(self, source: str) -> pipeline.Source:
         """What makes a source's examples."""
@@ -95,7 +101,10 @@ class Sources:
         limit = _MAX_BACKGROUNDS if flag == "backgrounds" else None
         names = self._recipe.categories.split(",") if flag == "dataset" else []
         categories = [category.strip() for category in names if category.strip()]
-        records = list_records(catalog.prepare(name, categories), limit)
+        sets = name.split(",") if flag == "boxes" and not is_local(name) else [name]
+        records = [r for x in sets for r in list_records(catalog.prepare(x, categories), limit)]
+        if flag == "boxes":  # Its masks show every object, salient or not.
+            records = [dataclasses.replace(record, blobs=None) for record in records]
         kept = [r for r in records if r.split == "test" or photo_key(r.name) not in self._excluded]
         excluded = f", after excluding {len(records) - len(kept)}" if self._excluded else ""
         _log.info("--%s: %d photos%s", flag, len(kept), excluded)
@@ -158,12 +167,15 @@ class Sources:
     def _completed(self, samples: list[Sample]) -> list[Sample]:
         """The samples, with the labels that they lack from --mask_model and then --teacher."""
         if self._recipe.mask_model:
-            samples = with_drawn_masks(self._recipe.mask_model, samples)
+            samples = with_sam_masks(samples)
         if not self._recipe.teacher:
             return samples
         lacking = [s for s in samples if s.most and not (s.salient and s.has_mask)]
-        found = label_records(self._recipe.teacher, [sample.record for sample in lacking])
-        done = {id(s): completed(s, label) for s, label in zip(lacking, found, strict=True)}
+        done = {}
+        for outlined in (False, True):  # That is most of the work, so only where a mask is wanted.
+            own = [sample for sample in lacking if sample.has_mask != outlined]
+            found = label_records(self._recipe.teacher, [s.record for s in own], outlined)
+            done |= {id(s): completed(s, label) for s, label in zip(own, found, strict=True)}
         return [done.get(id(sample), sample) for sample in samples]
 
     @functools.cached_property
@@ -205,7 +217,7 @@ class Sources:
     @functools.cached_property
     def _boxes(self) -> list[Sample]:
         clear = list(filter(None, map(labels.by_prominence, self._training("boxes"))))
-        samples = [sample for sample in clear if sample.most]
+        samples = with_polygons([sample for sample in clear if sample.most])
         # A subject of a kind that has no boxes, such as a tower, would pass for none.
         empty = self._vetted([sample.record for sample in clear if not sample.most], 0)
         return self._completed(samples) + [labels.counted(record, 0) for record in empty]
@@ -214,7 +226,16 @@ class Sources:
     def _unlabelled(self) -> list[Sample]:
         if not self._recipe.teacher:
             raise UsageError("The source 'unlabelled' needs --teacher=MODEL.")
-        return self._completed([Sample(r, 0, MANY) for r in self._training("unlabelled")])
+        boxed = self._training("boxes") if "boxes" in self._sets else []
+        unclear = [record for record in boxed if not labels.by_prominence(record)]
+        return self._completed([Sample(r, 0, MANY) for r in self._training("unlabelled") + unclear])
+
+
+def _overlap(sample: Sample) -> bool:
+    boxes, areas = sample.objects.boxes, sample.objects.areas
+    return bool(
+        (np.triu(shared_area(boxes, boxes), 1) > _OVERLAP * np.minimum.outer(areas, areas)).any()
+    )
 
 
 def _excluded_keys(name: str) -> set[str]:

@@ -1,4 +1,6 @@
 import dataclasses
+import io
+import json
 import shutil
 
 import numpy as np
@@ -7,15 +9,16 @@ from PIL import Image
 
 import sos_tf
 from sos_tf.core.errors import UsageError
-from sos_tf.core.geometry import blobs, iou
 from sos_tf.core.objects import Objects
+from sos_tf.core.prompts import Prompt
 from sos_tf.data import pipeline
 from sos_tf.data.labels import Sample
-from sos_tf.training import box_masks
-from sos_tf.training.model_labels import ModelLabel, as_png, completed, from_png, label_records
+from sos_tf.training import box_masks, label_store, sam
+from sos_tf.training.label_store import ModelLabel, stored_labels
+from sos_tf.training.model_labels import completed, label_records
 from sos_tf.training.recipe import Recipe
 from sos_tf.training.sources import Sources
-from tests.support import CAT, GRASS, PERSON
+from tests.support import CAT, GRASS, PERSON, write_photo
 
 PAIR = Objects([[0, 0, 0.5, 1], [0.5, 0, 1, 1]])
 
@@ -56,37 +59,109 @@ def test_a_teachers_map_reaches_the_batch_and_is_made_once(glance, tmp_path, mon
     assert not examples[0]["mask"].numpy().any()
 
     monkeypatch.delattr(sos_tf.Model, "_predict")
-    assert len(label_records("glance", [s.record for s in samples if s.most])) == 1
+    assert len(label_records("glance", [s.record for s in samples if s.most], outlined=True)) == 1
 
 
-def test_masks_drawn_in_crops_go_back_into_their_boxes(record):
-    sample = Sample(
-        dataclasses.replace(record, blobs=None),
-        2,
-        2,
-        Objects([[0.1, 0.1, 0.4, 0.6], [0.5, 0.3, 0.9, 0.9]]),
-        True,
+def test_a_killed_run_keeps_the_labels_that_it_made(monkeypatch):
+    monkeypatch.setattr(label_store, "_SAVE_EVERY", 2)
+    made, inputs = [], {str(number): number for number in range(5)}
+
+    def label(number):
+        made.append(number)
+        return ModelLabel(np.float32([number]), Objects(), None)
+
+    with pytest.raises(ZeroDivisionError):
+        stored_labels("killed", inputs, lambda: lambda number: label(number + 0 // (number - 3)))
+    made.clear()
+    found = stored_labels("killed", inputs, lambda: label)
+    assert sorted(made) == [2, 3, 4]
+    assert [each.scores[0] for each in found.values()] == [0, 1, 2, 3, 4]
+    assert len(stored_labels("killed", inputs, None)) == 5  # No model is started.
+
+
+def filled(box, inset=0.0):
+    """Logits of a rectangle, as SAM gives them."""
+    line = (np.arange(128) + 0.5) / 128
+    xs, ys = ((line > box[i] + inset) & (line < box[i + 2] - inset) for i in (0, 1))
+    return np.where(ys[:, None] & xs, 10, -10).astype(np.float32)
+
+
+HELD = Objects([[0.1, 0.1, 0.7, 0.9], [0.5, 0.3, 0.9, 0.6]])  # The second overlaps the first.
+
+
+@pytest.mark.parametrize(
+    ("second", "quality", "is_kept"),
+    [
+        (filled(HELD.boxes[1]), 0.9, True),
+        (filled(HELD.boxes[1]), 0.3, False),
+        (filled(HELD.boxes[1], inset=0.1), 0.9, False),
+        (filled([0, 0, 0, 0]), 0.9, False),
+    ],
+)
+def test_sams_masks_label_a_photo_if_each_fills_its_box(
+    record, second, quality, is_kept, monkeypatch, tmp_path
+):
+    monkeypatch.setenv("TFDS_DATA_DIR", str(tmp_path))
+    drawn = np.stack([filled(HELD.boxes[0]), second]), np.float32([0.9, quality])
+    monkeypatch.setattr(sam, "Sam", lambda side: lambda photo, boxes: drawn)
+    bare = Sample(dataclasses.replace(record, blobs=None), 2, 2, HELD, True)
+    (sample,) = box_masks.with_sam_masks([bare])
+    assert sample.has_mask == is_kept
+    if is_kept:
+        shares = sample.objects.masks.mean(axis=(1, 2))
+        np.testing.assert_allclose(shares, [0.48 - 0.06, 0.12], atol=0.01)
+        assert np.mean(Image.open(io.BytesIO(sample.map_png))) == pytest.approx(0.54 * 255, abs=3)
+
+
+def test_the_published_sam_draws_the_object_in_a_box(glance):
+    expected = glance.predict(PERSON).coarse_objects((64, 64))
+    prompt = {"points": Prompt(tuple(expected.boxes[0])).points(2), "prior": np.zeros((64, 64, 1))}
+    inputs = prompt | {"image": np.asarray(Image.open(PERSON).resize((256, 256)))}
+    logits = sam.published(256)({name: np.float32([x]) for name, x in inputs.items()})["logits"]
+    assert np.mean((np.squeeze(logits) > 0) != expected.masks[0]) < 0.15
+
+
+def coco_folder(folder, photos):
+    """Each photo's objects are a category, and a box in pixels that is also its polygon."""
+    entries = [
+        {"image_id": name, "category_id": kind, "segmentation": [[a, b, c, b, c, d, a, d]]}
+        for name, objects in photos.items()
+        for kind, a, b, c, d in objects
+    ]
+    images = [
+        {"id": name, "file_name": write_photo(folder / f"{name}.jpg").name} for name in photos
+    ]
+    (folder / "instances.json").write_text(json.dumps({"images": images, "annotations": entries}))
+    return folder
+
+
+def test_only_the_salient_polygons_make_the_map_and_overlaps_weigh_more(tmp_path):
+    apart = [("dog", 4, 6, 18, 24), ("dog", 22, 6, 36, 24), ("chair", 0, 26, 4, 30)]
+    first = coco_folder(tmp_path / "a", {"apart": apart, "unclear": [("chair", 4, 3, 36, 27)]})
+    second = coco_folder(tmp_path / "b", {"close": [("dog", 4, 6, 24, 24), ("cat", 16, 6, 34, 24)]})
+    sets = {
+        "boxes": f"{first},{second}",
+        "unlabelled": str(write_photo(tmp_path / "c/c.jpg").parent),
+    }
+    sources = Sources(Recipe(**sets, teacher="glance"))
+    samples = sources.samples("boxes")
+    assert [(x.record.name, x.most) for x in samples] == [("apart.jpg", 2), ("close.jpg", 2)]
+    assert sources.weights("boxes")[1] == 2 * sources.weights("boxes")[0]
+    example = next(iter(pipeline.in_order(samples, 40)))
+    assert np.mean(example["mask"]) / 255 == pytest.approx(2 * 14 * 18 / 1200, abs=0.005)
+    assert set(np.ravel(example["ids"])) == {0, 1, 2}
+    assert [x.record.name for x in sources.samples("unlabelled")] == ["c.jpg", "unclear.jpg"]
+
+
+def test_a_teacher_gives_the_outline_models_mask_where_one_is_wanted(tmp_path):
+    shutil.copy(PERSON, tmp_path)
+    (sample,) = Sources(Recipe(unlabelled=str(tmp_path), teacher="glance_fine")).samples(
+        "unlabelled"
     )
-    full, speck = np.ones((2, 32, 32), np.float32)
-    speck[8:] = 0
-    drawn = box_masks.with_masks(sample, [as_png(full)] * 2)
-    found = np.concatenate([blobs(mask) for mask in drawn.objects.masks])
-    assert np.diag(iou(found, sample.objects.boxes)).min() > 0.85
-    assert (from_png(drawn.map_png) > 0.5).mean() == pytest.approx(0.15 + 0.24, abs=0.04)
-    assert box_masks.with_masks(sample, [as_png(full), as_png(speck)]) is sample
-    assert box_masks.with_masks(sample, [as_png(full), None]) is sample
-
-
-def test_a_mask_model_draws_the_object_in_a_box(glance, tmp_path):
-    expected = glance.predict(PERSON)
-    shutil.copy(PERSON, tmp_path / "a.jpg")
-    shutil.copy(GRASS, tmp_path / "b.jpg")
-    (tmp_path / "labels.csv").write_text("image,count\na.jpg,1\nb.jpg,0\n")
-    corners = ",".join(map(str, expected.boxes[0][:4]))
-    (tmp_path / "objects.csv").write_text(f"image,xmin,ymin,xmax,ymax\na.jpg,{corners}\n")
-    samples = Sources(Recipe(dataset=str(tmp_path), mask_model="glance", fold=9)).samples("dataset")
-    (drawn,) = (from_png(sample.map_png) for sample in samples if sample.has_mask)
-    assert np.mean((drawn > 0.5) != expected.coarse_objects(drawn.shape).masks[0]) < 0.05
+    expected = sos_tf.load("glance_fine").predict(sample.record.image()).selection
+    assert expected.quality > 0.8
+    taught = np.asarray(Image.open(io.BytesIO(sample.map_png)))
+    assert np.abs(taught - 255 * expected.mask(taught.shape)).mean() < 0.5
 
 
 def test_unlabelled_photos_get_every_label_from_the_teacher(tmp_path):

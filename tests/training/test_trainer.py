@@ -246,6 +246,22 @@ def test_recipes_are_valid_and_found_by_name(file, tmp_path, monkeypatch):
     Architecture.of(recipe.model, recipe.backbone, recipe.input_size, recipe.map_loss)
 
 
+def test_each_bundled_recipe_needs_only_the_models_before_it():
+    order = "glance_filter glance glance_fine outline glance_mobile matting_refiner matting_base"
+    made = {""}
+    for name in order.split():
+        recipe = parse(f"--flagfile={name}")
+        models = [
+            recipe.init,
+            recipe.filter_model,
+            recipe.teacher,
+            *recipe.coarse_models.split(","),
+        ]
+        needed = {model.rpartition("/")[2] for model in models}
+        assert needed | {"outline" * (recipe.teacher == "glance_fine")} <= made
+        made.add(name)
+
+
 @pytest.mark.parametrize(
     "flag", ["--stepz=1", "--steps=-1", "--mix=dogs:1", "--learning_rate=nan", "--flagfile=no"]
 )
