@@ -1,7 +1,6 @@
 import csv
 import functools
 import os
-import shutil
 from pathlib import Path
 
 import hypothesis
@@ -11,6 +10,7 @@ import sos_tf
 from sos_tf.cli import main
 from tests.support import TINY
 
+pytest_plugins = ["tests.browsers"]
 hypothesis.settings.register_profile("quick", max_examples=40, derandomize=True, deadline=None)
 hypothesis.settings.load_profile("quick")
 os.environ["TF_CPP_MIN_LOG_LEVEL"] = "2"
@@ -98,21 +98,6 @@ def shapes(tmp_path_factory):
             (folder / part).mkdir(exist_ok=True)
             (folder / part / item.name).write_bytes(content)
     return folder
-
-
-@pytest.fixture(scope="session")
-def playwright():
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        yield playwright
-
-
-@pytest.fixture(scope="session")
-def browser(playwright):
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("chromium is not on PATH")
-    return playwright.chromium.launch(executable_path=chromium)
 
 
 @pytest.fixture(scope="session")

@@ -1,12 +1,7 @@
-import re
 import shutil
-import time
-from pathlib import Path
-
-import pytest
 
 from benchmarks.server_process import running
-from tests.server import firefox
+from tests.browsers import downloaded, shown
 from tests.server.material import QUICK, same_pixels, unzipped
 
 BRING = """async ([how, name, bytes]) => {
@@ -18,56 +13,11 @@ WATCH = """() => document.querySelector("#stage").addEventListener("drawn", (eve
   event.target.dataset.steps = event.detail.steps.join(" ");
   event.target.dataset.masked = Boolean(event.detail.mask);
 })"""
-SHOWN = """([selector, attribute]) => {
-  const element = document.querySelector(selector);
-  if (!element?.checkVisibility()) return null;
-  return attribute ? element.getAttribute(attribute) : element.textContent;
-}"""
 RANKED = """async (photos) => {
   const { byDoubt } = await import("./static/folder.js");
   return photos.map((photo, id) => ({ id, ...photo })).sort(byDoubt).map(({ id }) => id);
 }"""
 STAGE = '() => document.querySelector("#stage").getBoundingClientRect().toJSON()'
-
-
-@pytest.fixture
-def new_page(browser):
-    """Opens a page in Chromium, which must raise no error and ask no other host for anything."""
-    pages, errors, urls = [], [], []
-
-    def open_page(**options):
-        pages.append(page := browser.new_page(reduced_motion="reduce", **options))
-        page.on("request", lambda request: urls.append(request.url))
-        page.on("pageerror", lambda error: errors.append(error))
-        page.set_default_timeout(1000 * firefox.PATIENCE)
-        return page
-
-    yield open_page
-    for page in pages:
-        page.close()
-    assert not errors
-    assert all(url.startswith(("http://127.0.0.1:", "blob:", "data:")) for url in urls)
-
-
-@pytest.fixture(params=["chromium", "firefox"])
-def page(request, tmp_path):
-    if request.param == "chromium":
-        yield request.getfixturevalue("new_page")(viewport={"width": 900, "height": 600})
-        return
-    if not (program := shutil.which("firefox-esr") or shutil.which("firefox")):
-        pytest.skip("firefox is not on PATH")
-    with firefox.launched(program, tmp_path) as page:
-        yield page
-        assert not page.errors
-
-
-def shown(page, selector, pattern="", attribute=None):
-    """Waits until an element is visible with such a text or attribute, and gives that."""
-    end = time.monotonic() + firefox.PATIENCE
-    while (x := page.evaluate(SHOWN, [selector, attribute])) is None or not re.search(pattern, x):
-        assert time.monotonic() < end, f"{selector} shows {x!r}"
-        time.sleep(0.1)
-    return x
 
 
 def finished(page, steps=0):
@@ -85,21 +35,14 @@ def at(page, x, y):
     return round(centre[0] + (x - 119.5) * scale), round(centre[1] + (y - 79.5) * scale)
 
 
-def downloaded(page, button):
-    if isinstance(page, firefox.Page):
-        path = Path(page.download(button))
-        return path.name, path.read_bytes()
-    with page.expect_download() as download:
-        page.click(button)
-    return download.value.suggested_filename, download.value.path().read_bytes()
-
-
 def test_a_photo_is_corrected_styled_and_downloaded(page, server, post, photos):
     page.goto(server.address)
     shown(page, "#choose")
+    page.evaluate("() => document.querySelector('#choose').focus()")
     page.evaluate(WATCH)
     page.set_input_files("#files", photos / "coffee.jpg")
     finished(page)
+    shown(page, "#one:focus")
     page.mouse.move(*at(page, 60, 5))
     page.mouse.down()
     page.mouse.move(*at(page, 170, 130))
@@ -108,6 +51,9 @@ def test_a_photo_is_corrected_styled_and_downloaded(page, server, post, photos):
     page.keyboard.press("k")
     page.keyboard.press("Enter")
     assert finished(page, 3)[1:] == [["drop", "140,110"], ["keep", "120,80"]]
+    page.keyboard.press("z")
+    page.click("#redo")
+    shown(page, "#redo:focus", "true", "aria-disabled")
     page.keyboard.press("z")
     page.click("[value='#ffffff']")
     page.select_option("[name=canvas]", "trim")

@@ -172,10 +172,10 @@ export class Editor {
     $("#facts").textContent = this.result ? `${result.image.width} × ${result.image.height} · ${megabytes(result.blob.size)}` : "";
     $("#hint").textContent = HINTS[view === "select" ? chosen("tool") : view];
     $("#name").textContent = $("#name").title = photo.name;
-    $("#undo").disabled = !photo.canUndo;
-    $("#redo").disabled = !photo.canRedo;
-    $("#reset").disabled = !photo.steps.length;
-    $("#one").disabled = !picture || isEmpty;
+    $("#undo").ariaDisabled = !photo.canUndo;
+    $("#redo").ariaDisabled = !photo.canRedo;
+    $("#reset").ariaDisabled = !photo.steps.length;
+    $("#one").ariaDisabled = Boolean(!picture || isEmpty);
   }
 }
 

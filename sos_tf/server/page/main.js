@@ -23,7 +23,7 @@ function toast(text) {
 
 function render() {
   const { photo } = editor, doubtful = photos.filter((x) => x.doubtful && !x.steps.length && !x.corrected).length;
-  const waiting = photos.filter((x) => !x.thumbnail && !x.error).length;
+  const waiting = photos.filter((x) => !x.thumbnail && !x.error).length, focused = document.activeElement;
   $("#welcome").hidden = photos.length > 0;
   $("main").hidden = !photos.length;
   $("#summary").textContent = [
@@ -34,9 +34,12 @@ function render() {
   $("#all").disabled = !photos.length;
   $("#all span").textContent = progress.text ?? `${home.verb} all`;
   renderStrip(photos, photo, open);
-  if (!isFolder || !photo) return;
-  Object.assign($("#saved"), { textContent: folder.status(photo), className: photo.problem ? "problem" : "" });
-  $("#replace").hidden = !(photo.problem && photo.isBlocked);
+  if (isFolder && photo) {
+    Object.assign($("#saved"), { textContent: folder.status(photo), className: photo.problem ? "problem" : "" });
+    $("#replace").hidden = !(photo.problem && photo.isBlocked);
+  }
+  // The control that had the focus may have gone.
+  if (!focused.checkVisibility()) $(photos.length ? "#one" : "#choose").focus({ preventScroll: true });
 }
 
 function open(photo) {
@@ -112,7 +115,8 @@ const KEYS = {
   n: () => step(1), p: () => step(-1), s: press("#one"),
 };
 
-for (const [id, action] of Object.entries(BUTTONS)) $(`#${id}`).onclick = action;
+// A button that its own press can turn off is only `aria-disabled`, so that it keeps the focus.
+for (const [id, action] of Object.entries(BUTTONS)) $(`#${id}`).onclick = () => $(`#${id}`).ariaDisabled === "true" || action();
 addEventListener("keydown", (event) => {
   const key = event.key?.toLowerCase(), isTyping = event.target.matches("select, [type=number], [type=password]");
   if (!editor.photo || isTyping || event.altKey || ((event.ctrlKey || event.metaKey) && !"zs".includes(key))) return;

@@ -15,6 +15,9 @@ from websockets.sync.client import connect
 PATIENCE = 90
 PREFERENCES = {"browser.download.folderList": 2, "fission.autostart": False}
 PREFERENCES |= {"dom.ipc.processPrelaunch.enabled": False, "browser.startup.page": 0}
+KEYS = {"Enter": "\ue007", "Tab": "\ue004", "Shift": "\ue008"}
+# It is to reach no host by name, so none of its maker's services.
+PREFERENCES |= {"network.dns.disabled": True, "network.proxy.type": 0}
 CENTRE = """(selector) => {
   const element = document.querySelector(selector);
   element.scrollIntoView({ block: "nearest" });
@@ -29,8 +32,10 @@ class Page:
     def __init__(self, socket):
         self._socket, self._numbers, self._events = socket, itertools.count(), []
         self._call("session.new", capabilities={})
-        self._call("session.subscribe", events=["log.entryAdded", "browsingContext.downloadEnd"])
-        self._target = {"context": self._call("browsingContext.getTree")["contexts"][0]["context"]}
+        events = ["log.entryAdded", "browsingContext.downloadEnd", "browsingContext.load"]
+        self._call("session.subscribe", events=events)
+        # In the tab that it starts with, the address bar keeps the keyboard's focus.
+        self._target = {"context": self._call("browsingContext.create", type="tab")["context"]}
         self.keyboard = SimpleNamespace(press=self._press)
         self.mouse = SimpleNamespace(
             move=self._move,
@@ -43,7 +48,7 @@ class Page:
         number = next(self._numbers)
         self._socket.send(json.dumps({"id": number, "method": method, "params": params}))
         while (message := json.loads(self._socket.recv(PATIENCE))).get("id") != number:
-            self._events.append(message["params"])
+            self._events.append(message)
         assert message["type"] == "success", message
         return message["result"]
 
@@ -65,16 +70,35 @@ class Page:
         number = ["left", "middle", "right"].index(button)
         self._act("pointer", *({"type": f"pointer{x}", "button": number} for x in ("Down", "Up")))
 
-    def _press(self, key):
-        value = {"Enter": "\ue007"}.get(key, key)
-        self._act("key", *({"type": f"key{x}", "value": value} for x in ("Down", "Up")))
+    def _press(self, chord):
+        keys = [KEYS.get(key, key) for key in chord.split("+")]
+        downs = ({"type": "keyDown", "value": key} for key in keys)
+        self._act("key", *downs, *({"type": "keyUp", "value": key} for key in reversed(keys)))
 
-    @property
-    def errors(self):
-        return [event["text"] for event in self._events if event.get("level") == "error"]
+    def take_errors(self):
+        """Those that were logged since the last call."""
+        events, self._events = [event["params"] for event in self._events], []
+        return [event["text"] for event in events if event.get("level") == "error"]
 
     def goto(self, url):
         self._call("browsingContext.navigate", url=url, wait="complete", **self._target)
+
+    def _wait_for(self, method, start):
+        while not (found := [x for x in self._events[start:] if x["method"] == method]):
+            self._events.append(json.loads(self._socket.recv(PATIENCE)))
+        return found[0]["params"]
+
+    @contextlib.contextmanager
+    def expect_navigation(self, url):
+        start = len(self._events)
+        yield
+        assert url.search(self._wait_for("browsingContext.load", start)["url"])
+
+    def go_back(self):
+        self._call("browsingContext.traverseHistory", delta=-1, **self._target)
+
+    def set_viewport_size(self, size):
+        self._call("browsingContext.setViewport", viewport=size, **self._target)
 
     def evaluate(self, function, argument=None):
         result = f"Promise.resolve(({function})({json.dumps(argument)}))"
@@ -95,9 +119,7 @@ class Page:
         """The path of the file that a click brings."""
         start = len(self._events)
         self.click(selector)
-        while not (paths := [x["filepath"] for x in self._events[start:] if "filepath" in x]):
-            self._events.append(json.loads(self._socket.recv(PATIENCE))["params"])
-        return paths[0]
+        return self._wait_for("browsingContext.downloadEnd", start)["filepath"]
 
 
 @contextlib.contextmanager
