@@ -12,7 +12,7 @@ from typing import Any
 
 from PIL import Image
 
-from sos_tf.core.files import real, replacing
+from sos_tf.core.files import file_id, real, replacing
 from sos_tf.core.objects import COLOURS
 from sos_tf.core.outputs import COUNT_LABELS
 from sos_tf.images import Size, encode, fit_within
@@ -34,12 +34,28 @@ def card(path: str, thumbnail: Image.Image, group: str, score: float | None) -> 
     return {"path": path, "image": image, "group": group, "score": score}
 
 
-def _link(photo: Path, folder: Path) -> str:
-    """A photo's address from the page's folder, which holds when the two move together."""
-    photo = real(photo.parent) / photo.name
-    if photo.anchor != folder.anchor:
-        return photo.as_uri()
-    return urllib.parse.quote(os.fsencode(Path(os.path.relpath(photo, folder)).as_posix()))
+def _addresses(folder: Path) -> list[Path]:
+    """A folder's real path, and those through links by which its owner may come to it."""
+    starts = Path.cwd(), Path(os.environ.get("PWD", ""))  # The shell's keeps its links.
+    typed = (Path(os.path.normpath(start / folder)) for start in starts if start.is_absolute())
+    return [real(folder), *(path for path in typed if real(path) == real(folder))]
+
+
+def _link(path: str, folders: list[Path]) -> str | None:
+    """A photo's address, or None if it has no file to open, as with a pipe.
+
+    It is relative, so that photo and page can move together, if that holds from each of the page's
+    `folders`. A browser goes up from a linked folder to the link's parent, not to the target's.
+    """
+    photo = Path(path)
+    if path == "-" or not photo.is_file():
+        return None
+    photo = real(photo) if photo.is_relative_to("/dev") else real(photo.parent) / photo.name
+    if photo.anchor == folders[0].anchor:
+        relative = photo.relative_to(folders[0], walk_up=True)
+        if all(file_id(os.path.normpath(x / relative)) == file_id(photo) for x in folders):
+            return urllib.parse.quote(os.fsencode(relative.as_posix()))
+    return photo.as_uri()
 
 
 @contextlib.contextmanager
@@ -47,14 +63,17 @@ def report(path: Path, title: str) -> Iterator[Callable[[Card], None]]:
     """Yields a function that adds a card. Cards go straight to disk, so memory stays flat."""
     page = (importlib.resources.files("sos_tf.jobs") / "report.html").read_text("utf-8")
     before, after = page.split("/*DATA*/")
-    folder = real(path.parent)
+    folders = _addresses(path.parent)
     with replacing(path) as temporary, temporary.open("w", encoding="utf-8") as file:
 
         def write(value: object, lead: str = ",\n") -> None:
             file.write(lead + json.dumps(value).replace("<", "\\u003c"))  # No text can end the tag.
 
+        def add(card: Card) -> None:
+            write(card | {"name": Path(card["path"]).name, "link": _link(card["path"], folders)})
+
         write({"title": title, "colours": COLOURS}, before + "[")
-        yield lambda card: write(card | {"link": _link(Path(card["path"]), folder)})
+        yield add
         file.write("]" + after)
 
 
