@@ -25,14 +25,15 @@ function element(tag, properties, ...children) {
 function card(photo, mask, caption, name, colour) {
   const button = element("button", { ariaLabel: `Download ${name}` }, "Download PNG");
   button.onclick = async () => {
-    Object.assign(button, { disabled: true, textContent: "Working…" });
+    if (button.ariaDisabled) return;  // A button that is `disabled` would lose the focus.
+    Object.assign(button, { ariaDisabled: true, textContent: "Working…" });
     await painted();
     const png = await new Promise((done) => cutout(photo, mask, photo).toBlob(done)).catch(() => null);
-    if (!png) { button.textContent = "Too large for this browser"; return; }
+    if (!png) { status.textContent = button.textContent = "Too large for this browser"; return; }
     const href = URL.createObjectURL(png);
     element("a", { href, download: name }).click();
     setTimeout(() => URL.revokeObjectURL(href), 60_000);
-    Object.assign(button, { disabled: false, textContent: "Download PNG" });
+    Object.assign(button, { ariaDisabled: null, textContent: "Download PNG" });
   };
   const parts = [element("figcaption", {}, caption), cutout(photo, mask, mask.canvas), button];
   return element("figure", { style: `border-color: ${colour}` }, ...parts);
@@ -54,11 +55,15 @@ function results(file, photo, context, prediction) {
 function display(message, children = [], working = false) {
   status.textContent = message;
   progress.hidden = !working;
+  if (main.contains(document.activeElement)) input.focus();
   main.replaceChildren(...children);
 }
 
-async function show(file) {
-  const pick = ++picks;
+// Shows the first of the files that its name says is a picture, or else the first.
+async function show(files) {
+  const pick = ++picks, file = files.find(({ type }) => type.startsWith("image/")) ?? files[0];
+  const others = files.length === 2 ? "1 other file was" : `${files.length - 1} other files were`;
+  const note = files.length > 1 ? `\nThe page takes one photo at a time, so ${others} left out.` : "";
   display(`Working on ${file.name}…`, [], true);
   try {
     const photo = await readPhoto(file), loaded = await model;
@@ -67,18 +72,19 @@ async function show(file) {
     const context = preview(photo, PREVIEW_SIDE), { width, height } = context.canvas;
     const prediction = await predict(loaded, context.getImageData(0, 0, width, height));
     const { count, scores } = prediction, answer = `Count: ${LABELS[count]} (${percent(scores[count])})`;
-    if (pick === picks) display(`${answer} in ${file.name}`, results(file, photo, context, prediction));
+    if (pick === picks) display(`${answer} in ${file.name}${note}`, results(file, photo, context, prediction));
   } catch (error) {
-    if (pick === picks) display(`${file.name}: ${error.message}`);
+    if (pick === picks) display(`${file.name}: ${error.message}${note}`);
   }
 }
 
 input.onchange = () => {
-  if (input.files[0]) show(input.files[0]);
+  if (input.files[0]) show([...input.files]);
   input.value = "";  // Or picking the same file again would do nothing.
 };
 document.ondragover = (event) => event.preventDefault();
 document.ondrop = (event) => {
   event.preventDefault();
-  if (event.dataTransfer.files[0]) show(event.dataTransfer.files[0]);
+  if (event.dataTransfer.files[0]) show([...event.dataTransfer.files]);
+  else status.textContent = "That is not a file. Save the photo, and drop its file here.";
 };

@@ -62,11 +62,20 @@ export function newContext(width, height) {
   return Object.assign(canvas.getContext("2d"), { imageSmoothingQuality: "high" });
 }
 
+function whyUnreadable(bytes) {
+  if (!bytes.length) return "it is empty.";
+  const isKnown = /^(\xff\xd8|.PNG|GIF8|BM.{4}\0{4}|RIFF.{4}WEBP|.{4}ftypavi[fs])/s.test(text(bytes, 0, 12));
+  return isKnown ? "it is damaged, or too large for this browser." : "it is not a JPEG, PNG, WebP, AVIF, GIF or BMP photo.";
+}
+
 // Gives the upright `width` and `height`, and `draw(context, width, height)` to paint it at any size.
 export async function readPhoto(file) {
-  const { parts, orientation } = splitOrientation(new Uint8Array(await file.arrayBuffer()));
+  const bytes = new Uint8Array(await file.arrayBuffer().catch(() => {
+    throw new Error("it is a folder, or cannot be opened.");
+  }));
+  const { parts, orientation } = splitOrientation(bytes);
   const bitmap = await createImageBitmap(new Blob(parts, { type: file.type })).catch(() => {
-    throw new Error("it is damaged, or this browser cannot read its format. Try a JPEG, PNG or WebP.");
+    throw new Error(whyUnreadable(bytes));
   });
   const turned = (width, height) => (orientation > 4 ? [height, width] : [width, height]);
   const [width, height] = turned(bitmap.width, bitmap.height);

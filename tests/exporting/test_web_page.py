@@ -1,6 +1,6 @@
 import functools
 import http.server
-import io
+import re
 import shutil
 import subprocess
 
@@ -9,8 +9,9 @@ import pytest
 from PIL import Image, ImageCms, ImageDraw
 
 from sos_tf.images import Photo, encode
+from tests.browsers import FOCUS, downloaded, shown
 from tests.images.files import PICTURE, TURNED, exif_block, png_with
-from tests.support import CAT, GRASS, JAGUARS, ROOT, difference, oriented, serving
+from tests.support import CAT, GRASS, JAGUARS, ROOT, decoded, difference, oriented, serving
 
 XMP = b'<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:Description tiff:Orientation="6"/></x:xmpmeta>'
 # The pixels that the model would be given.
@@ -34,6 +35,13 @@ HOLD = """() => {
     for (const _ of [1, 2, 3]) await new Promise(requestAnimationFrame);
   };
 }"""
+DROP = """(files) => {
+  const dataTransfer = new DataTransfer();
+  for (const [name, type, bytes] of files) {
+    dataTransfer.items.add(new File([new Uint8Array(bytes)], name, { type }));
+  }
+  document.dispatchEvent(Object.assign(new Event("drop"), { dataTransfer }));
+}"""
 
 
 @pytest.fixture(scope="module")
@@ -50,7 +58,8 @@ def address(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def page(browser, address):
+def demo(browser, address):
+    """The page in Chromium, with its model loaded once for all the tests."""
     page, requests, errors = browser.new_page(viewport={"width": 360, "height": 740}), [], []
     page.on("request", lambda request: requests.append((request.method, request.url)))
     page.on("pageerror", lambda error: errors.append(error))
@@ -70,56 +79,75 @@ def answer(page):
     return page.get_by_role("status").inner_text()
 
 
+def drop(page, *files):
+    """Drops files, each a name, a type and bytes. Gives what the page then says."""
+    page.evaluate(DROP, [(name, kind, list(content)) for name, kind, content in files])
+    return shown(page, "[role=status]", "^(?!Working)")
+
+
 def download(page, name):
-    with page.expect_download() as started:
-        page.get_by_label(f"Download {name}").click()
-    assert started.value.suggested_filename == name
-    return Image.open(started.value.path())
+    saved_as, content = downloaded(page, f"[aria-label='Download {name}']")
+    assert (saved_as, page.evaluate(FOCUS)) == (name, "Download PNG")
+    return np.asarray(decoded(content))
 
 
-def test_count_and_cutouts_agree_with_python(page, glance):
+@pytest.fixture(scope="module")
+def jaguars(glance):
     photo = oriented(Image.open(JAGUARS).resize((1200, 800)), 6, "WEBP")
-    expected = glance.predict(photo)
-    masks = expected.coarse_objects((1200, 800)).masks
-    pick(page, "two.webp", photo)
-    count, percent = answer(page).removesuffix("%) in two.webp").split(" (")
-    assert (count, page.get_by_role("figure").count()) == ("Count: 2", 3)
-    assert int(percent) == pytest.approx(100 * expected.scores[2], abs=5)
+    return photo, glance.predict(photo)
 
-    whole = np.asarray(download(page, "two_cutout.png"))
-    assert np.mean((whole[..., 3] > 127) != masks.any(axis=0)) < 0.01
+
+def test_cutouts_agree_with_python_and_every_file_is_accounted_for(page, address, jaguars):
+    photo, expected = jaguars
+    page.set_viewport_size({"width": 360, "height": 740})
+    page.goto(f"{address}/export/web/")
+    shown(page, "[role=status]", "Ready")
+    notes = ("notes.txt", "text/plain", b"Some text")
+    said = drop(page, notes, ("two.webp", "image/webp", photo), ("b.jpg", "image/jpeg", b""))
+    found = re.fullmatch(r"Count: 2 \((\d+)%\) in two.webp\n.* 2 other files were left out.", said)
+    assert int(found[1]) == pytest.approx(100 * expected.scores[2], abs=5)
+
+    whole = download(page, "two_cutout.png")
+    mask = whole[..., 3] > 127
+    assert np.sum(mask & expected.mask) / np.sum(mask | expected.mask) > 0.95
     solid, colours = whole[..., 3] == 255, np.asarray(expected.photo.rgb())
     assert difference(whole[solid, :3], colours[solid]) < 2
-    for number, mask in enumerate(masks, 1):
-        alone, own = download(page, f"two_cutout_{number}.png"), Image.fromarray(mask)
-        assert alone.size == pytest.approx(own.crop(own.getbbox()).size, abs=20)
-        assert np.sum(np.asarray(alone)[..., 3] > 127) == pytest.approx(mask.sum(), rel=0.05)
-    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    for number, each in enumerate(expected.objects, 1):
+        alone = download(page, f"two_cutout_{number}.png")[..., 3] > 127
+        assert alone.shape[::-1] == pytest.approx(each.cutout(trim=0).size, abs=20)
+        assert alone.sum() == pytest.approx(each.mask.sum(), rel=0.05)
+    assert page.evaluate("() => document.documentElement.scrollWidth") <= 360
+
+    assert drop(page, notes) == "notes.txt: it is not a JPEG, PNG, WebP, AVIF, GIF or BMP photo."
+    assert page.evaluate("() => document.activeElement.type") == "file"
+    assert drop(page, ("a.jpg", "image/jpeg", b"")) == "a.jpg: it is empty."
+    assert drop(page, ("a.jpg", "image/jpeg", CAT.read_bytes()[:99])).startswith("a.jpg: it is dam")
+    assert drop(page).startswith("That is not a file.")
 
 
 @pytest.mark.parametrize("first", [CAT.read_bytes(), b"junk"], ids=["photo", "error"])
-def test_a_slow_photo_does_not_replace_a_later_one(first, page):
-    page.evaluate(HOLD)
-    pick(page, "first.jpg", first)
-    page.wait_for_function("isHeld()")
-    assert page.get_by_role("status").inner_text() == "Working on first.jpg…"
-    assert page.get_by_role("progressbar").is_visible()
-    assert page.locator("canvas").count() == 0
-    pick(page, "grass.jpg", GRASS.read_bytes())
-    shown = answer(page)
-    page.evaluate("release()")
-    assert answer(page) == shown
-    assert shown.startswith("Count: 0")
-    assert (page.locator("canvas").count(), page.get_by_role("figure").count()) == (1, 0)
+def test_a_slow_photo_does_not_replace_a_later_one(first, demo):
+    demo.evaluate(HOLD)
+    pick(demo, "first.jpg", first)
+    demo.wait_for_function("isHeld()")
+    assert demo.get_by_role("status").inner_text() == "Working on first.jpg…"
+    assert demo.get_by_role("progressbar").is_visible()
+    assert demo.locator("canvas").count() == 0
+    pick(demo, "grass.jpg", GRASS.read_bytes())
+    said = answer(demo)
+    demo.evaluate("release()")
+    assert answer(demo) == said
+    assert said.startswith("Count: 0")
+    assert (demo.locator("canvas").count(), demo.get_by_role("figure").count()) == (1, 0)
 
 
-def test_an_error_clears_the_result_and_names_the_file_as_text(page):
-    pick(page, "cat.jpg", CAT.read_bytes())
-    assert answer(page).startswith("Count: 1")
-    pick(page, "<b>phone.heic", encode(PICTURE, "HEIF"))
-    assert answer(page).startswith("<b>phone.heic: it is damaged, or this browser cannot read")
-    assert page.locator("main *").count() == 0
-    assert page.locator("input").input_value() == ""  # So the same file can be picked again.
+def test_an_error_clears_the_result_and_names_the_file_as_text(demo):
+    pick(demo, "cat.jpg", CAT.read_bytes())
+    assert answer(demo).startswith("Count: 1")
+    pick(demo, "<b>phone.heic", encode(PICTURE, "HEIF"))
+    assert answer(demo).startswith("<b>phone.heic: it is not a JPEG, PNG")
+    assert demo.locator("main *").count() == 0
+    assert demo.locator("input").input_value() == ""  # So the same file can be picked again.
 
 
 def test_a_missing_model_is_reported(browser, address):
@@ -159,9 +187,9 @@ FILES = {
 
 
 @pytest.mark.parametrize("kind", FILES)
-def test_the_page_reads_a_photo_as_python_does(kind, page):
+def test_the_page_reads_a_photo_as_python_does(kind, demo):
     content = FILES[kind]()
-    shown = Image.open(io.BytesIO(bytes(page.evaluate(PREVIEW, list(content))))).convert("RGB")
+    read = decoded(bytes(demo.evaluate(PREVIEW, list(content)))).convert("RGB")
     expected = Photo(content).rgb()
-    assert shown.size == expected.size
-    assert difference(shown, expected) < 3
+    assert read.size == expected.size
+    assert difference(read, expected) < 3
