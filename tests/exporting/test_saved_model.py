@@ -167,6 +167,9 @@ def test_bundled_keras_weights_are_the_bundled_tflites(glance_export, glance):
 
 def test_ops_are_within_the_allow_list(glance_export, tiny_export):
     allowed = set((ROOT / "tests" / "exporting" / "core_ops.txt").read_text().split())
+    mobile = tf.function(load_network("glance_mobile"))  # Its backbone has ops of its own.
+    traced = mobile.get_concrete_function(tf.TensorSpec([None, 224, 224, 3]))
+    assert {op.type for op in traced.graph.get_operations()} <= allowed
     for folder in [glance_export, *(tiny_export(model, "saved_model") / "1" for model in TINY)]:
         stored = saved_model_pb2.SavedModel.FromString((folder / "saved_model.pb").read_bytes())
         graph = stored.meta_graphs[0].graph_def
