@@ -11,18 +11,18 @@ from sos_tf.core.errors import SosError, UsageError
 
 COMMANDS = {
     "predict": "Count and locate the prominent objects in photos",
-    "cutout": "Remove, blur or replace the background of photos",
-    "crop": "Crop photos to a shape, keeping their objects",
+    "cutout": "Remove, blur or replace the background of photos and videos",
+    "crop": "Crop photos and videos to a shape, keeping their objects",
     "edit": "Correct a folder's cut-outs by clicking, in a browser",
     "serve": "Serve an HTTP API, and a page to correct cut-outs",
     "bulk": "Predict over file patterns with Apache Beam, on one machine or many",
     "index": "Index a folder for search, or bring its index up to date",
-    "search": 'Find photos like "two dogs" in an indexed folder',
+    "search": 'Find photos like "two dogs" in a folder',
     "tag": "Teach an index a word of your own from example photos",
     "duplicates": "List groups of near-identical photos in a folder",
     "train": "Train a model from a flagfile",
     "evaluate": "Score a model, or a folder of maps, on a data set",
-    "export": "Write a SavedModel or a TFLite file",
+    "export": "Write a SavedModel, a TFLite file or an ONNX file",
     "reproduce": "Run the papers' experiments and print their tables",
     "composites": "Draw a contact sheet of synthetic training photos",
 }
