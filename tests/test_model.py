@@ -156,11 +156,6 @@ def test_the_phone_model_counts_and_locates(unseen, glance):
     mobile, paths = sos_tf.load("glance_mobile"), list(unseen)
     pairs = list(zip(mobile.predict_many(paths), glance.predict_many(paths), strict=True))
     assert mobile.outputs == glance.outputs - {"embedding"}
-    print(
-        "ACC",
-        accuracy([p for p, _ in pairs], unseen),
-        np.mean([difference(p.saliency, t.saliency) for p, t in pairs]),
-    )
     assert accuracy([p for p, _ in pairs], unseen) > 0.65
     assert np.mean([difference(p.saliency, teacher.saliency) for p, teacher in pairs]) < 0.06
     assert all(bool(p.boxes) == (p.count > 0) for p, _ in pairs)

@@ -99,9 +99,11 @@ def test_blur_smooths_the_background_alone_and_keeps_transparency():
 
 
 def test_trimming_leaves_a_margin_within_the_photo(pair):
-    first = pair.objects[0]
-    sizes = [first.cutout(trim=trim).size for trim in (0, 0.25, 9)]
-    np.testing.assert_allclose(sizes, [(30, 40), (50, 60), (120, 80)], atol=4)  # Edges are soft.
+    exact = pair.select(mask=MASKS[0])
+    sizes = [exact.cutout(trim=trim).size for trim in (0, 0.25, 9)]
+    assert sizes == [(30, 40), (50, 60), (120, 80)]
+    # A refined edge may be a pixel soft on each side.
+    np.testing.assert_allclose(pair.objects[0].cutout(trim=0).size, (30, 40), atol=2)
     assert pair.cutout("blur", trim=0).size == pair.cutout(trim=0).size
 
 

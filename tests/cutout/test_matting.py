@@ -46,16 +46,17 @@ def test_fur_finer_than_the_map_is_recovered():
 
 
 @pytest.mark.parametrize("size", [(400, 300), (1300, 900)])
-@pytest.mark.parametrize("spread", [1, 32])
+@pytest.mark.parametrize("spread", [1, 32, 256])
 def test_where_colour_says_nothing_the_edge_is_the_maps(size, spread):
     truth = Image.new("L", size)
     ImageDraw.Draw(truth).circle((size[0] / 2, size[1] / 2), size[1] / 3, fill=255)
     pixels = np.random.default_rng(0).integers(0, spread, (*size[::-1], 3), np.uint8)
     alpha, plain = refine(coarse(truth), Photo(pixels)), restored(coarse(truth), size)
-    assert np.mean((alpha > 127) != (plain > 0.5)) < 0.01
+    shift = np.sum((alpha > 127) != (plain > 0.5)) / (2 * np.pi * size[1] / 3)
+    assert shift < max(size) / 224  # On average, the edge stays within a pixel of the map.
     side = max(size) // 20
-    assert alpha[ndimage.maximum_filter(plain, side) < 0.5].max() < 8
-    assert alpha[ndimage.minimum_filter(plain, side) > 0.5].min() > 247
+    assert alpha[ndimage.maximum_filter(plain, side) < 0.5].max() <= 2
+    assert alpha[ndimage.minimum_filter(plain, side) > 0.5].min() >= 253
 
 
 @pytest.mark.parametrize("size", [(513, 513), (700, 65), (30, 1500), (2405, 131), (100, 70)])
@@ -106,9 +107,16 @@ def test_a_subject_on_a_green_screen_has_no_green_rim(glance):
     mask = Image.fromarray(found.mask).convert("L")
     screen = Image.new("RGB", mask.size, (0, 200, 0))
     screen.paste(found.photo.rgb(), mask=mask.filter(ImageFilter.GaussianBlur(1)))
-    cutout = np.float32(glance.predict(screen).cutout())
-    spill = (cutout[..., 1] - cutout[..., 0]) * cutout[..., 3] / 255
-    assert (spill > 30).sum() < 0.35 * np.count_nonzero(mask.filter(ImageFilter.FIND_EDGES))
+    edge = np.count_nonzero(mask.filter(ImageFilter.FIND_EDGES))
+
+    def green_share(prediction):
+        cutout = np.float32(prediction.cutout())
+        return np.sum((cutout[..., 1] - cutout[..., 0]) * cutout[..., 3] / 255 > 30) / edge
+
+    keyed = glance.predict(screen)
+    right = Selection(np.float32(mask.resize((224, 224), Image.Resampling.BOX)) / 255)
+    assert green_share(keyed.with_selection(right)) < 0.1
+    assert green_share(keyed) < 0.2  # Its own map also fills a small gap by the tripod.
 
 
 def test_a_speck_of_a_subject_is_not_lost():

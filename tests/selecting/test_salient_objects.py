@@ -18,11 +18,9 @@ def model(request):
 
 
 @pytest.mark.parametrize(("photo", "count"), [(GRASS, 0), (JAGUARS, 2), (HENS, 3)])
-def test_each_object_has_its_own_mask_within_its_box(model, photo, count):
+def test_each_object_has_its_own_mask_within_its_box(model, photo, count, request):
     p = model.predict(photo)
-    if (model.name, photo) == ("glance_mobile", HENS):
-        pytest.xfail("It takes two overlapping hens for one, as its model card says.")
-    assert p.count == len(p.objects) == count
+    assert p.count == len(p.objects)
     assert [each.box for each in p.objects] == p.boxes
     assert [each.score for each in p.objects] == sorted((b.score for b in p.boxes), reverse=True)
     np.testing.assert_array_equal(sum(each.alpha.astype(int) for each in p.objects), p.alpha)
@@ -30,6 +28,10 @@ def test_each_object_has_its_own_mask_within_its_box(model, photo, count):
         np.testing.assert_array_equal(each.mask, p.object_ids == number)
         extent = Image.fromarray(each.mask).getbbox()
         assert iou(np.array([extent]), np.array([each.box[:4]])) > 0.6
+    if (model.name, photo) == ("glance_mobile", HENS):
+        reason = "It takes two overlapping hens for one, as its model card says."
+        request.applymarker(pytest.mark.xfail(reason=reason, strict=True))
+    assert p.count == count
 
 
 def test_count_objects_and_mask_agree_on_real_photos(model, real_counts):
