@@ -1,12 +1,10 @@
 """Makes a trained run a bundled model: python -m sos_tf.exporting.bundle RUN [PHOTO_FOLDER]"""
 
-import io
 import logging
 import sys
 import tempfile
 from pathlib import Path
 
-import h5py
 import keras
 import tensorflow as tf
 
@@ -18,6 +16,7 @@ from sos_tf.exporting.conversion import Endpoint, to_tflite
 from sos_tf.exporting.tflite import export_tflite
 from sos_tf.models.networks import PRESETS
 from sos_tf.models.saved import bundled_part, load_network
+from sos_tf.models.weights import save_weights
 from sos_tf.runtimes import delta
 
 
@@ -38,22 +37,8 @@ def bundle(run: str, photos: str = "") -> None:
         path = path.with_suffix(delta.SUFFIX)
     write_whole(path, content)
     with replacing(path.with_suffix(".weights.h5")) as temporary:
-        part.save_weights(temporary)
-        if network.name == OUTLINE:
-            _halve(temporary)
-
-
-def _halve(file: Path) -> None:
-    """Rewrites a weights file in float16, which keeps the wheel within its limit."""
-    with h5py.File(io.BytesIO(file.read_bytes())) as full, h5py.File(file, "w") as half:
-
-        def copy(name: str, item: h5py.Group | h5py.Dataset) -> None:
-            if isinstance(item, h5py.Group):
-                half.create_group(name)
-            else:
-                half[name] = item[()].astype("float16")
-
-        full.visititems(copy)
+        # Half precision keeps the wheel within its limit.
+        save_weights(part, temporary, "float16" if network.name == OUTLINE else "float32")
 
 
 def outline_tflite(network: keras.Model) -> bytes:

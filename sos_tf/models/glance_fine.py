@@ -17,15 +17,14 @@ def _coarse(inputs: Tensors) -> Tensors:
     read = {"image": halved(inputs["image"])} | {k: inputs[k] for k in ("features", "pooled")}
     own = {k: keras.Input(x.shape[1:], dtype=x.dtype, name=k) for k, x in read.items()}
     outputs = glance.read_out(own)
-    # Stored weights go by the order of the layers, which follows the sorted names of the outputs.
-    kept = {k: outputs[k] for k in ("count_logits", "map_scores")}
-    kept |= {f"raw_{k}": outputs[k] for k in ("cell_boxes", "cell_logits")}
-    model = keras.Model(own, kept, name=COARSE)
+    # Their order decides that of the layers, which fingerprints and older checkpoints go by.
+    kept = ("count_logits", "map_scores", "cell_boxes", "cell_logits")
+    model = keras.Model(own, [outputs[name] for name in kept], name=COARSE)
     for layer in model.layers:
         if isinstance(layer, layers.Dropout):
             layer.rate = 0.0
     model.trainable = False
-    return model(read)
+    return dict(zip(kept, model(read), strict=True))
 
 
 def heads(inputs: Tensors, map_is_logits: bool) -> Tensors:
@@ -41,7 +40,6 @@ def heads(inputs: Tensors, map_is_logits: bool) -> Tensors:
     # The map is trained through the mean, so that it learns to sharpen the coarse one. The count is
     # not: the coarse one knows the few labelled photos by heart, and would leave nothing to learn.
     outputs = fine | {"map_scores": (fine["map_scores"] + coarse_map) / 2}
-    outputs["half_count_logits"] = coarse["count_logits"]
-    outputs |= {f"half_{k}": coarse[f"raw_{k}"] for k in ("cell_boxes", "cell_logits")}
+    outputs |= {f"half_{k}": coarse[k] for k in ("count_logits", "cell_boxes", "cell_logits")}
     shift = (coarse["count_logits"] - fine["count_logits"]) / 2
     return glance.finished(outputs, map_is_logits, shift) | glance.embedding(inputs)

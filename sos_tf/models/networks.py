@@ -14,7 +14,8 @@ from sos_tf.core.outputs import OUTPUTS, ModelInfo
 from sos_tf.models import glance, glance_fine, heads, mask_decoder, matting, outline
 from sos_tf.models.backbones import BACKBONES, Backbone
 from sos_tf.models.layers import Tensors
-from sos_tf.models.pretrained import LayerWeights, assign
+from sos_tf.models.pretrained import LayerWeights
+from sos_tf.models.weights import assign
 
 
 @dataclasses.dataclass(frozen=True)

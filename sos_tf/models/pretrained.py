@@ -3,7 +3,6 @@
 from pathlib import Path
 
 import huggingface_hub
-import keras
 import numpy as np
 import safetensors.numpy
 
@@ -37,10 +36,3 @@ def _download(repository: str, revision: str) -> Path:
 def conv_kernel(oihw: np.ndarray) -> np.ndarray:
     """A PyTorch or ONNX convolution kernel in Keras's order."""
     return oihw.transpose(2, 3, 1, 0)
-
-
-def assign(model: keras.Model, weights: LayerWeights) -> None:
-    """Sets the weights of every layer that has any."""
-    for layer in model.layers:
-        if layer.weights:
-            layer.set_weights(weights[layer.name])

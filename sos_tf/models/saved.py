@@ -1,5 +1,7 @@
 """Opens trained Keras networks."""
 
+import logging
+
 import keras
 import numpy as np
 
@@ -13,6 +15,9 @@ from sos_tf.core.locations import (
     bundled_models,
 )
 from sos_tf.models.networks import PRESETS, Architecture
+from sos_tf.models.weights import load_weights
+
+_log = logging.getLogger(__name__)
 
 
 def _untrained(name: str) -> keras.Model:
@@ -47,7 +52,8 @@ def load_network(name: str) -> keras.Model:
     if name in (*bundled_models(), *MASK_NETWORKS):
         network = _untrained(name)
         part = network.get_layer("heads") if PRESETS[name].hub_backbone else network
-        part.load_weights(bundled_folder(name) / f"{name}.weights.h5")
+        if untrained := load_weights(part, bundled_folder(name) / f"{name}.weights.h5"):
+            _log.warning("Not in the bundled %s, so untrained: %s", name, ", ".join(untrained))
         return network
     path = expanded(name)
     if (path / RUN_FILE).exists():

@@ -33,7 +33,7 @@ class Loop:
 
     def run(self, cluster: Cluster) -> None:
         """Resumes from the chief's checkpoint, if there is one, and trains to the end."""
-        state = self._stepper.state
+        state = self._stepper.state.values()
         kept = self._recorder.restore() if self._recorder else 0
         step, *arrays = cluster.from_chief([np.array(kept), *(v.numpy() for v in state)])
         for variable, array in zip(state, arrays, strict=True):
@@ -66,8 +66,8 @@ class Loop:
                     recorder.record("loss", losses, self._step)
                 validating = self._step % recipe.validate_every == 0 or self._step == end
                 if validating or time.monotonic() - saved_at >= recipe.checkpoint_seconds:
-                    state = [variable.numpy() for variable in self._stepper.state]
-                    self._check_finite(all(np.isfinite(array).all() for array in state))
+                    state = {name: x.numpy() for name, x in self._stepper.state.items()}
+                    self._check_finite(all(np.isfinite(x).all() for x in state.values()))
                     if validating:
                         recorder.validate(self._step, may_be_best=end == recipe.steps)
                     recorder.checkpoint(state, self._step)

@@ -24,6 +24,14 @@ class _Paced(keras.Optimizer):
     """Gives some variables, by `_key`, a share of the learning rate."""
 
     shares: Mapping[int, float]
+    slots: dict[int, tuple[int, str]]  # By a moment's id, that of its weight, and its kind.
+
+    def add_variable_from_reference(
+        self, reference_variable: keras.Variable, name: str, initializer: str = "zeros"
+    ) -> keras.Variable:
+        slot = super().add_variable_from_reference(reference_variable, name, initializer)
+        self.slots[id(slot)] = id(reference_variable), name
+        return slot
 
     def update_step(self, gradient: Tensor, variable: Tensor, learning_rate: Tensor) -> None:
         super().update_step(gradient, variable, self.shares.get(_key(variable), 1) * learning_rate)
@@ -50,7 +58,7 @@ class Muon(keras.Optimizer):
     def build(self, variables: Sequence[keras.Variable]) -> None:
         super().build(variables)
         self._moments = {}
-        for variable in variables:  # Checkpoints hold the moments in this order.
+        for variable in variables:
             names = ["momentum"] if _is_hidden_kernel(variable) else ["momentum", "velocity"]
             made = [self.add_variable_from_reference(variable, name) for name in names]
             self._moments[_key(variable)] = made
@@ -106,4 +114,5 @@ def make_optimizer(
         optimizer = PacedAdamW(rate, decay, _BETA_1, _BETA_2, _EPSILON)
     optimizer.exclude_from_weight_decay(undecayed, var_names=["bias", "table"])
     optimizer.shares = dict.fromkeys(map(_key, slowed), recipe.backbone_rate)
+    optimizer.slots = {}
     return optimizer

@@ -1,7 +1,6 @@
 """What only the chief does in a run: validating, and writing to the run folder."""
 
 import logging
-from collections.abc import Sequence
 from typing import Any
 
 import keras
@@ -44,10 +43,10 @@ class Recorder:
     def restore(self) -> int:
         """Loads the last checkpoint, if any, and returns its step."""
         if self.kept_step:
-            self._folder.restore(self._stepper.state)
+            self._folder.restore(self._stepper.network, self._stepper.state)
         return self.kept_step
 
-    def checkpoint(self, state: Sequence[np.ndarray], step: int) -> None:
+    def checkpoint(self, state: dict[str, np.ndarray], step: int) -> None:
         """Replaces the last checkpoint."""
         self._events.flush()
         self._folder.save_checkpoint(state, step, self._best)

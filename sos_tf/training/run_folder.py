@@ -2,7 +2,6 @@
 
 import json
 import shutil
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +12,10 @@ from sos_tf.core.errors import DataError, UsageError
 from sos_tf.core.files import is_hidden, replacing, write_whole
 from sos_tf.core.locations import RUN_FILE, RUN_MODEL
 from sos_tf.evaluation.summary import as_json
+from sos_tf.training.checkpoint import NAMED_SINCE, State, numbered_names
 from sos_tf.training.recipe import Recipe
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 class RunFolder:
@@ -62,18 +62,25 @@ class RunFolder:
         with np.load(self._checkpoint) as stored:
             return int(stored["step"]), float(stored["best"])
 
-    def restore(self, state: Sequence[keras.Variable]) -> None:
-        """Loads the last checkpoint."""
+    def restore(self, network: keras.Model, state: State) -> None:
+        """Loads the last checkpoint. Layers that are newer than it keep their starting weights."""
         with np.load(self._checkpoint) as stored:
-            if stored["format_version"] == 1:  # It has no object masks, which then start anew.
-                state = [variable for variable in state if "object_" not in variable.path]
-            for number, variable in enumerate(state):
-                variable.assign(stored[f"arr_{number}"])
+            if (version := int(stored["format_version"])) < NAMED_SINCE:
+                names = numbered_names(network, state, version)
+                keys = {name: f"arr_{number}" for number, name in enumerate(names)}
+            else:
+                keys = {name: name for name in state if name in stored}
+            known = {*keys.values(), "step", "best", "format_version"}
+            if lost := [x for x in stored if x not in known and not x.startswith("loss_scale/")]:
+                raise DataError(f"{self._checkpoint} holds {lost[0]}, which {network.name} lacks.")
+            for name, key in keys.items():
+                state[name].assign(stored[key])
 
-    def save_checkpoint(self, state: Sequence[np.ndarray], step: int, best: float) -> None:
+    def save_checkpoint(self, state: dict[str, np.ndarray], step: int, best: float) -> None:
         """Replaces the last checkpoint."""
+        facts: dict[str, Any] = {"step": step, "best": best, "format_version": FORMAT_VERSION}
         with replacing(self._checkpoint) as temporary:
-            np.savez(temporary, *state, step=step, best=best, format_version=FORMAT_VERSION)
+            np.savez(temporary, **state, **facts)
 
     def save_best(self, network: keras.Model, report: dict[str, Any]) -> None:
         """Replaces the best model and its validation figures."""

@@ -9,7 +9,7 @@ import keras
 from sos_tf.core.errors import UsageError
 from sos_tf.models.networks import Architecture
 from sos_tf.models.saved import load_network
-from sos_tf.models.transfer import transfer
+from sos_tf.models.weights import transfer
 from sos_tf.training.recipe import Recipe
 
 _log = logging.getLogger(__name__)

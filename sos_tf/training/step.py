@@ -11,6 +11,7 @@ import tensorflow as tf
 from sos_tf.core.errors import UsageError
 from sos_tf.data.pipeline import Example
 from sos_tf.models.layers import Dropout
+from sos_tf.training.checkpoint import State, named_state
 from sos_tf.training.feature_cache import dequantized
 from sos_tf.training.hardware import Hardware
 from sos_tf.training.optimizers import make_optimizer
@@ -74,9 +75,9 @@ class Stepper:
         return Pace(examples / (seconds or 1), waited / (seconds or 1))
 
     @property
-    def state(self) -> list[keras.Variable]:
+    def state(self) -> State:
         """Everything that training changes."""
-        return [*self._weights, *self._optimizer.variables]
+        return named_state(self.network, self._optimizer)
 
     def __call__(self, step: int, batches: tf.data.Iterator) -> dict[str, float]:
         """Takes step number `step`, and returns its mean losses."""

@@ -22,7 +22,7 @@ weights = network.trainable_variables
 stepper.gradients = lambda batch, *_: ([tf.fill(w.shape, batch[0]) for w in weights], {})
 batches = tf.data.Dataset.from_tensor_slices([1.0, np.inf, 1.0, 1.0]).batch(2)
 batches = iter(strategy.experimental_distribute_dataset(batches))
-(scale,) = [variable for variable in stepper.state if variable.name == "dynamic_scale"]
+scale = stepper.state["loss_scale/dynamic_scale"]
 for step in range(2):
     before = weights[0].numpy()
     stepper(step, batches)
