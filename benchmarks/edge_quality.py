@@ -2,8 +2,8 @@
 
 python -m benchmarks.edge_quality FOLDER_WITH_IMAGES_AND_MASKS [--model=M] [--closed_form]
 
-The masks' levels are the true alpha: ECSSD's, or those of benchmarks.furry_composites. Only the
-public API is used, so another release can be measured from its own folder:
+The masks' levels are the true alpha. Only the public API is used, so another release can be
+measured from its own folder:
 PYTHONPATH=RELEASE:THIS_REPOSITORY/benchmarks python -P -m edge_quality FOLDER
 """
 

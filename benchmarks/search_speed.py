@@ -13,9 +13,10 @@ from pathlib import Path
 from benchmarks.timing import SOS_TF, figure, process, row, table
 from sos_tf.core.files import walk_photos
 from sos_tf.search import index_models
+from sos_tf.search.index_file import GLANCE
 from sos_tf.search.siglip.cache import PUBLISHED
 from sos_tf.search.siglip.model import Siglip
-from sos_tf.search.store import GLANCE, Content, open_store
+from sos_tf.search.store import Content, open_store
 
 _LIBRARY, _RUNS = 100_000, 5
 
