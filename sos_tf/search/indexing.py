@@ -17,8 +17,9 @@ from sos_tf.images import Photo
 from sos_tf.model import Model
 from sos_tf.prediction import Prediction
 from sos_tf.search import index_models
+from sos_tf.search.index_file import GLANCE
 from sos_tf.search.library import Library, digest_of
-from sos_tf.search.store import GLANCE, Content
+from sos_tf.search.store import Content
 
 OnError = Callable[[str], None]
 _COMMIT_SECONDS = 1.0  # The most work that a kill can cost.

@@ -13,7 +13,8 @@ import platformdirs
 
 from sos_tf.core.errors import DataError, UsageError
 from sos_tf.core.files import is_hidden, walk_pictures
-from sos_tf.search.store import Store, Summary, copy_index, open_store, summary, tags_in
+from sos_tf.search.index_file import Summary, copy_index, summary, tags_in
+from sos_tf.search.store import Store, open_store
 
 _Sample = dict[bytes, bytes]
 _NAMESAKES = 20  # Of the files with one name, how many are read in search of a photo.

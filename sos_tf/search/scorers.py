@@ -7,7 +7,8 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from sos_tf.search import index_models
-from sos_tf.search.store import GLANCE, Store
+from sos_tf.search.index_file import GLANCE
+from sos_tf.search.store import Store
 from sos_tf.search.tags import example_votes
 
 # These were chosen on the SOS subset's training split and on SUN scenes outside the benchmark.

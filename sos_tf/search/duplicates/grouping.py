@@ -19,9 +19,9 @@ from sos_tf.images.stored import as_image_error
 from sos_tf.search.duplicates import sketches
 from sos_tf.search.duplicates.comparison import DecodedPhoto, is_copy
 from sos_tf.search.duplicates.neighbours import near_pairs
+from sos_tf.search.index_file import GLANCE
 from sos_tf.search.library import Library
 from sos_tf.search.scorers import gather_scan
-from sos_tf.search.store import GLANCE
 
 _SKETCHES = "sketch 1"  # The index's space for them, with their format version.
 _BATCH = 256  # How many are stored at once.

@@ -76,8 +76,8 @@ def _write(folder: Path, converted: Path) -> None:
     ):
         sizes = ("num_hidden_layers", "num_attention_heads")
         layers, heads = (config[f"{part}_config"].get(size, _DEFAULT_DEPTH) for size in sizes)
-        with replacing(converted / name) as temporary:
-            temporary.write_bytes(build(functools.partial(tensor, f"{part}_model."), layers, heads))
+        weights = functools.partial(tensor, f"{part}_model.")
+        write_whole(converted / name, build(weights, layers, heads))
     write_whole(converted / cache.PIECES, pieces)
     vision, text = "vision_model.embeddings.", "text_model.embeddings."
     with replacing(converted / cache.TOKENS) as temporary:
