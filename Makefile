@@ -18,6 +18,7 @@ demo: $(VENV)/plain
 test: $(VENV)/dev $(TOOLS)/datumaro/done $(TOOLS)/label_studio/done
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports
 	$(BIN)/mypy
 	SOS_TF_LABEL_TOOLS=$(abspath $(TOOLS)) $(BIN)/pytest --numprocesses=2 --dist=loadfile
 

@@ -1,7 +1,6 @@
 """Videos and animations alike, as frames that are decoded one at a time."""
 
 import contextlib
-import os
 import re
 from collections.abc import Iterator
 from fractions import Fraction
@@ -12,10 +11,9 @@ from PIL import Image
 
 from sos_tf.core.extras import need_extra
 from sos_tf.core.geometry import Size, fit_within
+from sos_tf.images.frames import ClipSource, Frame
 from sos_tf.images.limits import MAX_PIXELS
 from sos_tf.images.photo import Photo
-
-ClipSource = str | os.PathLike[str] | bytes
 
 _PHOTO_BRANDS = rb"(?:....){0,9}?(?:avi[fs]|he[iv][cxms]|mif1|msf1|crx )"
 _VIDEO = re.compile(
@@ -31,14 +29,6 @@ _VIDEO = re.compile(
     re.DOTALL,
 )
 _START = 600  # Bytes that tell a video.
-
-
-class Frame(NamedTuple):
-    """A picture as a player shows it, from `start` for `duration` seconds."""
-
-    photo: Photo
-    start: Fraction
-    duration: Fraction
 
 
 class Picture(NamedTuple):

@@ -17,7 +17,7 @@ from PIL import Image
 
 from sos_tf.core.errors import ImageError
 from sos_tf.core.geometry import Size, fit_within
-from sos_tf.images.clips import ClipSource, Frame
+from sos_tf.images.frames import ClipSource, Frame
 from sos_tf.images.limits import check_size
 from sos_tf.images.photo import Photo
 
