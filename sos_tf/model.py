@@ -17,6 +17,7 @@ from sos_tf.images import MAX_PIXELS, ImageSource, Photo
 from sos_tf.images.clips import ClipSource
 from sos_tf.prediction import Prediction
 from sos_tf.runtimes.base import Arrays, Runtime, default_threads
+from sos_tf.selecting.agreement import agreed_photo
 from sos_tf.selecting.salient import proposals_from_map
 
 if TYPE_CHECKING:
@@ -162,7 +163,7 @@ class Model:
         outputs: Arrays = {}
         for runtime in self._runtimes:
             pixels = np.asarray(photo.rgb(runtime.info.network_size(photo.size)))
-            outputs = runtime(pixels, threads) | outputs
+            outputs = agreed_photo(runtime(pixels, threads)) | outputs
         if self._boxes_from_map:
             outputs["proposals"] = proposals_from_map(outputs["saliency"])
         return outputs

@@ -191,7 +191,7 @@ class Prediction:
 
     @functools.cached_property
     def boxes(self) -> list[Box] | None:
-        """Best first: none for a count of 0, at most N for 1 to 3, the confident ones for 4+."""
+        """Best first: none for a count of 0, N for 1 to 3, and from four to eight for 4+."""
         if self.proposals is None and not self._is_prompted:
             return None
         corners, scores = self._kept.pixel_boxes(self.photo.size), np.asarray(self._kept.scores)

@@ -59,3 +59,25 @@ class Discs:
 def disc_model(*arguments):
     """On one thread, so that its calls come in the frames' order."""
     return Model([Discs(*arguments)], threads=1)
+
+
+def disc_outputs(discs, box_scores, scores, strengths=1):
+    """What a network gives that proposes discs, each an x, y and radius in 0..1."""
+    y, x = (np.indices((112, 112)) + 0.5) / 112
+    depths = np.array([(r - np.hypot(x - cx, y - cy)) * 112 for cx, cy, r in discs])
+    proposals, logits = np.zeros((8, 5)), np.full((56, 56, 8), -99.0)
+    for n, (cx, cy, r) in enumerate(discs):
+        proposals[n] = np.clip([cx - r, cy - r, cx + r, cy + r, box_scores[n]], 0, 1)
+        logits[..., n] = depths[n, 1::2, 1::2]
+    saliency = (depths.clip(0, 1) * np.reshape(strengths, (-1, 1, 1))).max(axis=0)
+    outputs = scores, saliency, proposals, logits
+    return {name: np.float32(x) for name, x in zip(Discs.info.outputs, outputs, strict=True)}
+
+
+def random_outputs(seed):
+    """With any count, and with discs that are tiny, faint, doubtful or hidden by others."""
+    rng = np.random.default_rng(seed)
+    number = rng.integers(1, 9)
+    discs = np.column_stack([rng.random((number, 2)), 10 ** rng.uniform(-2.4, -0.4, number)])
+    box_scores = np.sort(rng.random(number) ** 2)[::-1]
+    return disc_outputs(discs, box_scores, rng.dirichlet([0.3] * 5), rng.uniform(0.05, 1, number))

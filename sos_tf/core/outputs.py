@@ -22,16 +22,15 @@ LEVELS_A_LOGIT = 6
 
 _FORMAT_VERSION = 1
 _UNCUED_SCORE = 0.3  # What a box needs when the count does not say how many there are.
-_CUED_SCORE = 0.25  # What any but the first needs when it does. Chosen on validation photos.
+_CUED_SCORE = 0.005  # What it needs when the count does. Any more would overrule right counts.
 
 
 def kept_boxes(count: Any, rank: Any, score: Any) -> Any:
-    """Which proposals a count keeps: none for 0, at most N for 1 to 3, the confident ones for 4+.
+    """Which proposals a count keeps: the best N, and for 4+ any other confident ones.
 
     Written with operators alone, so that it serves NumPy arrays and graph tensors alike.
     """
-    asked = (rank < count) & ((score > _CUED_SCORE) | ((rank < 1) & (score > 0)))
-    return asked | ((count >= MANY) & (score > _UNCUED_SCORE))
+    return ((rank < count) & (score > _CUED_SCORE)) | ((count >= MANY) & (score > _UNCUED_SCORE))
 
 
 @dataclasses.dataclass(frozen=True)

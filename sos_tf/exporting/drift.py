@@ -15,6 +15,7 @@ from sos_tf.core.locations import EXAMPLE_PHOTOS
 from sos_tf.core.outputs import ModelInfo, kept_boxes
 from sos_tf.images import Photo
 from sos_tf.runtimes.base import Arrays, Runtime, default_threads
+from sos_tf.selecting.agreement import agreed_photo
 
 _log = logging.getLogger(__name__)
 _MAX_PHOTOS = 200
@@ -88,7 +89,7 @@ class Reference:
         pairs = list(zip(self._expected, actual, strict=True))
         if faults := {fault for pair in pairs for fault in _faults(*pair)}:
             raise DriftError(f"Refused {name}: {'; '.join(sorted(faults))}.")
-        figures = [dataclasses.astuple(_differences(*pair)) for pair in pairs]
+        figures = [dataclasses.astuple(_differences(*map(agreed_photo, x))) for x in pairs]
         drift = Drift(*np.mean(figures, axis=0).tolist())
         summary = f"{name}: on {len(actual)} images, {drift}"
         if not all(np.less_equal(dataclasses.astuple(drift), dataclasses.astuple(limit))):

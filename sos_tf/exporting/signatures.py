@@ -8,6 +8,7 @@ import tensorflow as tf
 from sos_tf.core.outputs import MAX_BOXES, ModelInfo, kept_boxes
 from sos_tf.exporting.conversion import Endpoint
 from sos_tf.models.layers import resize_bicubic
+from sos_tf.selecting.agreement import agreed
 from sos_tf.selecting.subject import counted_subject
 
 Tensors = dict[str, tf.Tensor]
@@ -22,10 +23,15 @@ def image_spec(info: ModelInfo, batch: int | None = None) -> tf.TensorSpec:
     return tf.TensorSpec((batch, height, width, 3), tf.uint8, "image")
 
 
-def answers(network: Network, info: ModelInfo, images: tf.Tensor) -> Tensors:
-    """The network's outputs, the count, and the boxes that the count keeps, in 0..1."""
+def answers(network: Network, info: ModelInfo, images: tf.Tensor, coarse: bool = False) -> Tensors:
+    """The network's outputs, the count, and the boxes that the count keeps, in 0..1.
+
+    `coarse` is for full int8, in which specks cannot be measured.
+    """
     raw = network(tf.cast(images, tf.float32))
     outputs = {name: raw[name] for name in info.outputs}
+    if not coarse:
+        outputs = agreed(keras.ops, outputs)
     if "scores" in outputs:
         outputs["count"] = tf.argmax(outputs["scores"], axis=1, output_type=tf.int32)
     if "proposals" in outputs:
@@ -54,9 +60,9 @@ def tflite_endpoints(network: keras.Model, info: ModelInfo, variant: str) -> dic
 
     With objects, `select` takes the answers to their subject. Full int8 is too coarse for that.
     """
-    image = image_spec(info, batch=1)
+    image, coarse = image_spec(info, batch=1), variant == "int8"
     endpoints: dict[str, Endpoint] = {
-        "serving_default": (lambda image: answers(network, info, image), [image])
+        "serving_default": (lambda image: answers(network, info, image, coarse), [image])
     }
     if "saliency" in info.outputs:
         endpoints["resize_map"] = (
@@ -66,7 +72,7 @@ def tflite_endpoints(network: keras.Model, info: ModelInfo, variant: str) -> dic
                 tf.TensorSpec([2], tf.int32, "size"),
             ],
         )
-    if "object_logits" in info.outputs and variant != "int8":
+    if "object_logits" in info.outputs and not coarse:
         given = tf.function(endpoints["serving_default"][0]).get_concrete_function(image)
         endpoints["select"] = (
             lambda *inputs: {"subject": subjects(dict(zip(_SELECTED_FROM, inputs, strict=True)))},

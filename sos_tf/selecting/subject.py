@@ -4,6 +4,7 @@ Each function takes its operations from `ops`, which is `numpy` in Python and `k
 export. Like `Proposals`, they are plain arithmetic on fixed shapes, which every runtime has.
 """
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ Array = Any
 
 FAINT = 0.3  # A level of the map that leaves no trace in a mask.
 _STEEP = 1e3
+_DARKEST = 1e-4  # No peak is brightened from less.
 _FAINTEST = 0.2  # A map that stays below this offers nothing.
 # Even a lawn's map has specks. They are no subject if the count all but rules one out.
 _SPECKS, _RULED_OUT = 0.02, 0.98  # Their share of the map, and the probability of a count of 0.
@@ -27,6 +29,41 @@ _WORTH_ZOOMING = 0.7  # The most of the photo that a close-up may show.
 def _positive(ops: Any, x: Array) -> Array:
     """1 where x is above 0, and 0 elsewhere."""
     return ops.clip(x * _STEEP, 0, 1)
+
+
+def _most(ops: Any, x: Array, axis: int | tuple[int, ...] = 1) -> Array:
+    return ops.max(x, axis=axis, keepdims=True)
+
+
+def _shared_out(
+    ops: Any, saliency: Array, boxes: Array, scores: Array, claims: Array
+) -> tuple[Array, Array, Array]:
+    """On a coarse grid: the map's peaks, the cells in each kept box, and those that it wins."""
+    fine = claims.shape[2]
+    step = max(x for x in range(1, max(fine // CELLS, 1) + 1) if fine % x == 0)
+    claims = claims[:, :, step // 2 :: step, step // 2 :: step]
+    (_, rows, columns), (_, number, side, _) = saliency.shape, claims.shape
+    strips = ops.reshape(saliency, (-1, side, rows // side, columns))
+    cells = ops.max(ops.reshape(ops.max(strips, axis=2), (-1, side, side, columns // side)), axis=3)
+
+    kept = ops.reshape(_positive(ops, scores), (-1, number, 1, 1))
+    edges = np.linspace(0, 1, side + 1, dtype=np.float32)
+    left, top, right, bottom = (boxes[:, :, i : i + 1] for i in range(4))
+    across = _positive(ops, edges[1:] - left) * _positive(ops, right - edges[:-1])
+    down = _positive(ops, edges[1:] - top) * _positive(ops, bottom - edges[:-1])
+    boxed = _positive(ops, kept * ops.expand_dims(down, 3) * ops.expand_dims(across, 2))
+    claims = claims - _STEEP * (1 - kept)
+    own = boxed * (1 - _positive(ops, _most(ops, claims) - claims))
+    return ops.expand_dims(cells, 1), boxed, own
+
+
+def mask_areas(ops: Any, saliency: Array, boxes: Array, scores: Array, claims: Array) -> Array:
+    """[batch, n]: the share of the photo that each object gets of `counted_subject`, in its box."""
+    cells, _, own = _shared_out(ops, saliency, boxes, scores, claims)
+    down, across = (length // cells.shape[2] for length in saliency.shape[1:])
+    middles = ops.expand_dims(saliency[:, down // 2 :: down, across // 2 :: across], 1)
+    peaks = ops.maximum(_most(ops, own * cells, (2, 3)), _DARKEST)
+    return ops.mean(own * _positive(ops, middles / peaks - 0.5), axis=(2, 3))
 
 
 def counted_subject(
@@ -45,34 +82,19 @@ def counted_subject(
         scores: [batch, n]. Those of boxes that the count does not keep are 0.
         claims: [batch, n, cells, cells].
     """
-    fine = claims.shape[2]
-    step = max(x for x in range(1, max(fine // CELLS, 1) + 1) if fine % x == 0)
-    claims = claims[:, :, step // 2 :: step, step // 2 :: step]
-    (_, rows, columns), (_, number, side, _) = saliency.shape, claims.shape
+    cells, boxed, own = _shared_out(ops, saliency, boxes, scores, claims)
+    (_, rows, columns), side = saliency.shape, cells.shape[2]
     strips = ops.reshape(saliency, (-1, side, rows // side, columns))
-    cells = ops.max(ops.reshape(ops.max(strips, axis=2), (-1, side, side, columns // side)), axis=3)
-    cells, count = ops.expand_dims(cells, 1), ops.reshape(count, (-1, 1, 1, 1))
-
-    def most(x: Array, axis: int | tuple[int, int] = 1) -> Array:
-        return ops.max(x, axis=axis, keepdims=True)
-
-    kept = ops.reshape(_positive(ops, scores), (-1, number, 1, 1))
-    edges = np.linspace(0, 1, side + 1, dtype=np.float32)
-    left, top, right, bottom = (boxes[:, :, i : i + 1] for i in range(4))
-    across = _positive(ops, edges[1:] - left) * _positive(ops, right - edges[:-1])
-    down = _positive(ops, edges[1:] - top) * _positive(ops, bottom - edges[:-1])
-    boxed = _positive(ops, kept * ops.expand_dims(down, 3) * ops.expand_dims(across, 2))
-    claims = claims - _STEEP * (1 - kept)
-    own = boxed * (1 - _positive(ops, most(claims) - claims))
+    count, most = ops.reshape(count, (-1, 1, 1, 1)), functools.partial(_most, ops)
     peak = most(own * most(own * cells, (2, 3))) + (1 - most(own)) * most(cells, (2, 3))
-    gain = 1 / ops.maximum(peak, 1e-4)
+    gain = 1 / ops.maximum(peak, _DARKEST)
 
     salient = _positive(ops, cells * gain - FAINT)
     reached = salient * most(boxed)
     near = np.float32(np.abs(np.subtract.outer(np.arange(side), np.arange(side))) <= 1)
     for _ in range(side // 2):
         reached = ops.minimum(ops.matmul(near, ops.matmul(reached, near)), salient)
-    is_exact = _positive(ops, MANY - count) * most(kept)
+    is_exact = _positive(ops, MANY - count) * most(boxed, (1, 2, 3))
     gain = gain * (1 - is_exact * (salient - reached)) * _positive(ops, count)
     wide = ops.concatenate([ops.reshape(gain, (-1, side, side, 1))] * (columns // side), axis=3)
     normalised = strips * ops.reshape(wide, (-1, side, 1, columns))

@@ -40,8 +40,7 @@ def test_count_objects_and_mask_agree_on_real_photos(model, real_counts):
         masks = [each.mask for each in p.objects]
         assert all(mask.any() for mask in masks)
         np.testing.assert_array_equal(sum(masks), p.mask)
-        assert bool(masks) == (p.count > 0)
-        assert p.count == 4 or len(masks) <= p.count
+        assert min(len(masks), 4) == p.count
 
 
 def test_the_command_saves_ids_and_colours(cli, glance, tmp_path):
