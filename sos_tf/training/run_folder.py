@@ -78,9 +78,9 @@ class RunFolder:
 
     def save_checkpoint(self, state: dict[str, np.ndarray], step: int, best: float) -> None:
         """Replaces the last checkpoint."""
-        facts: dict[str, Any] = {"step": step, "best": best, "format_version": FORMAT_VERSION}
+        facts = {"step": step, "best": best, "format_version": FORMAT_VERSION}
         with replacing(self._checkpoint) as temporary:
-            np.savez(temporary, **state, **facts)
+            np.savez(temporary, allow_pickle=False, **state, **facts)
 
     def save_best(self, network: keras.Model, report: dict[str, Any]) -> None:
         """Replaces the best model and its validation figures."""

@@ -9,7 +9,7 @@ from sos_tf.exporting.conversion import Endpoint, to_tflite
 from sos_tf.images import Photo
 from sos_tf.models import mask_decoder
 from sos_tf.models.backbones import hiera
-from sos_tf.models.pretrained import assign
+from sos_tf.models.weights import assign
 from sos_tf.runtimes.litert import Interpreters
 
 
