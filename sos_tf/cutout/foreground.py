@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from sos_tf.images import fit_within
+from sos_tf.images import Size, fit_within
 
 SIDE = 400  # The colours on either side of an edge are smooth, so they are found at this size.
 _WINDOWS = ((3, 1.0), (15, 0.1))  # Their sides at that size, and their weights.
@@ -22,11 +22,13 @@ def estimate_foreground(image: Image.Image, alpha: np.ndarray) -> Image.Image:
     """
     result, (width, height) = Image.new("RGBA", image.size), image.size
     size = fit_within(image.size, SIDE)
+    near = _near(alpha, size)
     small = (
-        np.asarray(x.resize(size, Image.Resampling.NEAREST).convert(mode), np.float32)
+        np.asarray(x.resize(size, Image.Resampling.NEAREST).convert(mode), np.float32)[near]
         for x, mode in ((image, "RGBA"), (Image.fromarray(alpha), "L"))
     )
-    sides = nearby_colours(np, *small)
+    sides = np.zeros((2, *size[::-1], 3), np.float32)
+    sides[:, *near] = nearby_colours(np, *small)
     for top in range(0, height, ROWS):
         if not len(seen := np.flatnonzero(alpha[top : top + ROWS].any(axis=0))):
             continue
@@ -43,6 +45,14 @@ def estimate_foreground(image: Image.Image, alpha: np.ndarray) -> Image.Image:
         result.paste(Image.fromarray(strip), (left, top))
     result.info = dict(image.info)
     return result
+
+
+def _near(alpha: np.ndarray, size: Size) -> tuple[slice, slice]:
+    """The rows and columns, at `size`, that the windows around the subject's pixels reach."""
+    box = Image.fromarray(alpha).getbbox() or (0, 0, 0, 0)
+    left, top, right, bottom = np.multiply(box, size * 2) // (alpha.shape[::-1] * 2)
+    reach = _WINDOWS[-1][0] // 2 + 1
+    return slice(max(top - reach, 0), bottom + reach), slice(max(left - reach, 0), right + reach)
 
 
 def own_colours(
