@@ -161,9 +161,8 @@ class Stored:
         return image
 
     def _upright(self, image: Image.Image) -> Image.Image:
-        if image is self.content:
-            image = image.copy()
-        elif self.format == "AVIF" and self._window != (0, 0, *image.size):
+        is_cropped = self.format == "AVIF" and self._window != (0, 0, *image.size)
+        if is_cropped and image is not self.content:
             image = image.crop(self._window)
         image.load()
         return image.transpose(_UPRIGHTING[self.orientation]) if self.orientation > 1 else image
