@@ -17,6 +17,7 @@ from sos_tf.cutout.composing import in_srgb, on_colour
 from sos_tf.images import BACKGROUND, Size
 from sos_tf.images.clips import Picture
 from sos_tf.images.video import BT709, Video, guessed_matrix
+from sos_tf.runtimes.base import default_threads
 from sos_tf.saving.sound import Sound
 
 
@@ -26,8 +27,10 @@ class _Codec(NamedTuple):
     options: dict[str, str]
 
 
-_H264 = _Codec("libx264", "yuv420p", {"crf": "18", "preset": "veryfast"})
+# At the same PSNR, "veryfast" takes over twice as long for a file that is a seventh smaller.
+_H264 = _Codec("libx264", "yuv420p", {"crf": "18", "preset": "superfast"})
 _VP9_OPTIONS = {"crf": "24", "b": "0", "deadline": "realtime", "cpu-used": "8", "row-mt": "1"}
+_VP9_OPTIONS["threads"] = str(max(default_threads() // 2, 1))  # They spin if others have the cores.
 # A fixed quantiser, of 4 in FFmpeg's steps of 118, is six times as quick as a search for one.
 _PRORES_OPTIONS = {"profile": "4444", "flags": "+qscale", "global_quality": str(4 * 118)}
 _CODECS = {  # By suffix, and by whether there is alpha.
