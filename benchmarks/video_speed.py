@@ -11,9 +11,9 @@ import itertools
 import resource
 import sys
 import tempfile
-from fractions import Fraction
 from pathlib import Path
 
+import av
 import numpy as np
 from PIL import Image
 
@@ -24,15 +24,19 @@ from sos_tf.images import Photo, Size
 from sos_tf.images.clips import Picture, open_clip
 from sos_tf.saving.video import write_video
 
-_TICK = Fraction(1, 30)
+_RATE, _BITS = 30, 8  # Frames a second, and a phone's bits a second for each pixel: 17 M at 1080p.
 _PEER = "import sys, benchmarks.video_speed as x; x.peer_cutout(*sys.argv[1:])"
 
 
 def _film(path: Path, folder: Path, size: Size, frames: int) -> Path:
     files = list(walk_photos(folder))
     shown = itertools.islice(itertools.cycle(files + files[-2:0:-1]), frames)
-    pictures = (Picture(Photo(x).rgb(size), n * _TICK, _TICK) for n, x in enumerate(shown))
-    write_video(path, ".mp4", pictures)
+    options = {"preset": "veryfast", "b": str(_BITS * size[0] * size[1])}
+    with av.open(path, "w") as file:
+        stream = file.add_stream("libx264", _RATE, options, width=size[0], height=size[1])
+        for photo in shown:
+            file.mux(stream.encode(av.VideoFrame.from_image(Photo(photo).rgb())))
+        file.mux(stream.encode(None))
     return path
 
 
@@ -70,7 +74,7 @@ def main() -> None:
     table("File to file", "Job", "Frames", "Frames a second", "CPU ms a frame", "Peak MB")
     with tempfile.TemporaryDirectory() as scratch:
         for times in (1, 10)[: 1 + chosen.longer]:
-            out, frames = Path(scratch, str(times)), round(times * chosen.seconds / _TICK)
+            out, frames = Path(scratch, str(times)), round(times * chosen.seconds * _RATE)
             out.mkdir()
             large = _film(out / "1080.mp4", chosen.frames, (1920, 1080), frames)
             small = _film(out / "720.mp4", chosen.frames, (1280, 720), frames)
