@@ -1,9 +1,10 @@
 """How right and how steady masks and 9:16 crops are in video, beside those of each frame alone.
 
-python -m benchmarks.video_quality DAVIS [--model=M] [--ways alone tracked picked] [--frames=N]
+python -m benchmarks.video_quality DAVIS [--model=M] [--ways WAY...] [--frames=N]
 
-DAVIS holds JPEGImages/480p and Annotations/480p, as DAVIS 2016 does. "picked" starts from the true
-box of the first frame.
+DAVIS holds JPEGImages/480p and Annotations/480p, as DAVIS 2016 does. The ways are "alone",
+"tracked" as by `predict_video`, "cutout" as by that command, and "picked" from the true box of the
+first frame.
 """
 
 import argparse
@@ -28,7 +29,7 @@ from sos_tf.prediction import Prediction
 from sos_tf.video import Tracker
 
 _RATE, _JUMP, _ASPECT = 24, 0.1, 9 / 16
-_WAYS = ("alone", "tracked", "picked")
+_WAYS = ("alone", "tracked", "cutout", "picked")
 
 
 class _Davis:
@@ -71,7 +72,8 @@ def _predictions(way: str, tracker: Tracker, clip: _Davis) -> Iterator[Predictio
         return
     box = Image.fromarray(next(clip.truths())).getbbox()
     pick = functools.partial(Prediction.select, box=box) if way == "picked" else None
-    yield from (prediction for _, prediction in tracker.of_clip(clip, pick))
+    pairs = tracker.for_masks(clip) if way == "cutout" else tracker.of_clip(clip, pick)
+    yield from (prediction for _, prediction in pairs)
 
 
 def _camera(lefts: list[int], width: int, clip: _Davis) -> list[float]:
@@ -86,7 +88,7 @@ def main() -> None:
     add = parser.add_argument
     add("davis", type=Path)
     add("--model", default="glance")
-    add("--ways", nargs="+", choices=_WAYS, default=_WAYS[:2])
+    add("--ways", nargs="+", choices=_WAYS, default=_WAYS[:3])
     add("--frames", type=int, help="take only the first so many of each clip")
     add("--stride", type=int, default=1, help="take every so many")
     chosen = parser.parse_args()

@@ -123,7 +123,8 @@ class Model:
         self.require("saliency")
         side = max(max(x.info.input_size or [MAX_SIDE]) for x in self._runtimes)
         limits = self.threads, self.workers, self._max_pixels
-        return Tracker(self._outputs, self._prediction, side, *limits, look_ahead)
+        may_skip = not self._outlined  # The outline model needs each frame's own boxes.
+        return Tracker(self._outputs, self._prediction, side, *limits, look_ahead, may_skip)
 
     def _later(self, source: ImageSource) -> _Taken:
         """Leaves the reading to whichever thread predicts, unless the source has a position."""

@@ -14,9 +14,10 @@ from sos_tf.core.errors import ImageError, UsageError
 from sos_tf.core.parallel import ordered_map
 from sos_tf.core.selection import Selection
 from sos_tf.images import ImageSource, Photo
-from sos_tf.images.clips import Clip, ClipSource, Frame, open_clip
+from sos_tf.images.clips import Animation, Clip, ClipSource, Frame, open_clip
 from sos_tf.prediction import Prediction
 from sos_tf.runtimes.base import Arrays
+from sos_tf.selecting.tracking.between import Seen, filled, halved
 from sos_tf.selecting.tracking.choosing import chosen
 from sos_tf.selecting.tracking.following import Follower
 from sos_tf.selecting.tracking.identities import identified
@@ -24,6 +25,7 @@ from sos_tf.selecting.tracking.parts import Sighting, sighting
 from sos_tf.selecting.tracking.steps import Step, steps_of
 
 Pick = Callable[[Prediction], Prediction]  # Corrects the first frame's prediction.
+_INTERVAL = 0.199  # Seconds between the frames that the network sees, if it does not see them all.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -38,6 +40,7 @@ class Tracker:
         workers: The frames that it may have at work at once.
         max_pixels: The limit for a frame.
         look_ahead: The seconds that it sees beyond a frame before it decides on that.
+        may_skip: Whether a video's masks may be carried to frames that the network does not see.
         force_subject: Whether frames that are counted as empty offer their likeliest subject.
     """
 
@@ -48,6 +51,7 @@ class Tracker:
     workers: int
     max_pixels: int
     look_ahead: float
+    may_skip: bool = False
     force_subject: bool = False
 
     def __post_init__(self) -> None:
@@ -85,23 +89,42 @@ class Tracker:
         for (seen, selection), frame in zip(selections, clip.frames(), strict=True):
             yield frame, self.prediction(frame.photo, seen.outputs).with_selection(selection)
 
+    def for_masks(self, clip: Clip, pick: Pick | None = None) -> Iterator[tuple[Frame, Prediction]]:
+        """As `of_clip`, but quicker, for only each prediction's mask and alpha are its frame's."""
+        if pick or not self.may_skip or isinstance(clip, Animation):  # A drawing need not flow.
+            yield from self.of_clip(clip, pick)
+            return
+        seen = self._seen(steps_of(self.small_frames(clip), _INTERVAL))
+        selections = filled(self._steadied(self._seen_closer(seen)))
+        for (near, selection), frame in zip(selections, clip.frames(), strict=True):
+            yield frame, self.prediction(frame.photo, near.outputs).with_selection(selection)
+
     def small_frames(self, clip: Clip) -> Iterator[Frame]:
         """As small as they can be without the network losing by it."""
         return clip.frames(math.ceil(self.side * max(clip.size) / min(clip.size)))
 
     def selections(
-        self, frames: Iterable[Frame], interval: float = 0
+        self, frames: Iterable[Frame], sparse: bool = False
     ) -> Iterator[tuple[Sighting, Selection]]:
-        """The subject of a frame every `interval` seconds, and at either end of each shot."""
-        seen = self._seen(steps_of(frames, interval))
+        """The subject of each frame. If `sparse`, of five a second and both ends of each shot."""
+        return self._steadied(self._seen(steps_of(frames, _INTERVAL if sparse else 0)))
+
+    def _steadied(self, seen: Iterable[Seen]) -> Iterator[tuple[Sighting, Selection]]:
         sightings = (sighting(step, outputs, self.force_subject) for step, outputs in seen)
         return identified(chosen(sightings, self.look_ahead))
 
-    def _seen(self, steps: Iterator[Step]) -> Iterator[tuple[Step, Arrays]]:
+    def _seen(self, steps: Iterator[Step]) -> Iterator[Seen]:
         if not self.look_ahead:  # A camera's frame must not wait for the next ones to fill a queue.
             return ((step, self.network(step.frame.photo, self.threads)) for step in steps)
-        threads = self.threads // self.workers
-        return ordered_map(lambda x: (x, self.network(x.frame.photo, threads)), steps, self.workers)
+        return ordered_map(self._see, steps, self.workers)
+
+    def _seen_closer(self, seen: Iterator[Seen]) -> Iterator[Seen]:
+        pairs = itertools.pairwise(itertools.chain([None], seen))
+        lists = ordered_map(lambda pair: halved(*pair, self._see), pairs, self.workers)
+        return itertools.chain.from_iterable(lists)
+
+    def _see(self, step: Step) -> Seen:
+        return step, self.network(step.frame.photo, self.threads // self.workers)
 
     def _of_frames(
         self, frames: Iterable[Frame], pick: Pick | None

@@ -29,8 +29,6 @@ from sos_tf.saving.spool import Spool
 if TYPE_CHECKING:
     from sos_tf.video import Pick, Tracker
 
-_GLANCE = 0.199  # Seconds between the frames that a camera operator looks at.
-
 
 def _watched[Item](
     items: Iterable[Item], clip: Clip, label: str, frame: Callable[[Item], Frame | Picture]
@@ -87,7 +85,7 @@ def _alphas(
     def alpha(pair: tuple[Frame, Prediction]) -> tuple[Frame, np.ndarray]:
         return pair[0], np.asarray(adjust(pair[1]).alpha)
 
-    return ordered_map(alpha, tracker.of_clip(clip, pick), tracker.workers)
+    return ordered_map(alpha, tracker.for_masks(clip, pick), tracker.workers)
 
 
 def with_forced_subject[Result](work: Callable[[Tracker], Result], tracker: Tracker) -> Result:
@@ -117,7 +115,7 @@ class Reframer:
     @functools.cached_property
     def _moments(self) -> list[Moment]:
         frames = self._timed(self._tracker.small_frames(self._clip))
-        selections = self._tracker.selections(frames, _GLANCE)
+        selections = self._tracker.selections(frames, sparse=True)
         return [Moment.of(seen.step.number, not seen.step.back, x) for seen, x in selections]
 
     def _timed(self, frames: Iterator[Frame]) -> Iterator[Frame]:

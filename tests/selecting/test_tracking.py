@@ -1,4 +1,5 @@
 import itertools
+import types
 import weakref
 from fractions import Fraction
 
@@ -9,9 +10,10 @@ from PIL import Image
 from sos_tf import ImageError, UsageError
 from sos_tf.images import Photo
 from sos_tf.images.clips import Frame
+from sos_tf.model import Model
 from sos_tf.selecting.outline import Outliner
 from sos_tf.selecting.tracking.steps import steps_of
-from tests.scenes import BLUE, RED, SIZE, disc, disc_model, overlap, scene
+from tests.scenes import BLUE, RED, SIZE, Discs, disc, disc_model, overlap, scene
 from tests.support import PERSON
 
 
@@ -46,6 +48,20 @@ def test_nothing_flickers_in_or_out_and_a_cut_starts_afresh():
     assert [p.count for p in predictions] == [1] * 15
     assert min(overlap(x, disc(*y)) for x, y in zip(masks(predictions), places, strict=True)) > 0.75
     assert np.array_equal(predictions[7].photo.rgb(), frames[7])
+
+
+@pytest.mark.parametrize(("popping", "calls"), [(99, 4), (8, 7)])
+def test_a_cut_out_skips_the_frames_that_the_flow_foresees(popping, calls):
+    shown = [
+        [(80 - 3 * n, 60, RED)] + [(160 - 3 * n, 25, BLUE)] * (n >= popping) for n in range(19)
+    ]
+    tick = Fraction(1, 30)
+    frames = [Frame(Photo(scene(x, pan=3 * n)), n * tick, tick) for n, x in enumerate(shown)]
+    clip, network = types.SimpleNamespace(size=SIZE, frames=lambda *_: iter(frames)), Discs()
+    found = masks(p for _, p in Model([network], threads=1).tracker().for_masks(clip))
+    assert network.calls == calls
+    wanted = [np.any([disc(x, y) for x, y, _ in discs], axis=0) for discs in shown]
+    assert min(map(overlap, found, wanted, strict=True)) > 0.8
 
 
 def test_objects_keep_their_order_when_the_network_swaps_them():

@@ -18,6 +18,8 @@ from sos_tf.selecting.tracking.steps import Link
 MOST_AHEAD = 90  # Frames, whatever their rate.
 _MEMORY = 1.0  # Seconds in which a vote fades to 1/e.
 _STEADYING, _STEADIED_AHEAD = 0.25, 5  # The same for a pixel's level, and the steps that count.
+# Where frames disagree, their mean is grey, and matting would take or leave that anew in each.
+_CONTRAST = 3
 _POOLING = 0.5  # How far a part's cells share their votes at each step, which undoes drift.
 _LEAST, _RIVAL = 0.12, 0.35  # The votes that a part needs: of the time, and of the best part's.
 _LOYALTY = 0.15  # By how much that is lowered for what has been kept, and raised for the rest.
@@ -54,7 +56,7 @@ def chosen(sightings: Iterable[Sighting], look_ahead: float) -> Iterator[Choice]
             shot = _Shot()
         shot.waiting.append(sighting)
         seconds = sum(x.step.gap for x in shot.waiting[1:])
-        if seconds >= look_ahead or len(shot.waiting) > MOST_AHEAD:
+        if seconds >= look_ahead or sum(len(x.step.run) for x in shot.waiting) > MOST_AHEAD:
             # Looking ahead costs a pass over all that waits, so several frames share one.
             yield from shot.decided(len(shot.waiting) // 4 + 1)
     yield from shot.decided(len(shot.waiting))
@@ -84,7 +86,7 @@ class _Shot:
                 _blended(self._levels, step.back, step.gap) if step.back else 0
             )
             total, weight = self._levels + later
-            yield choice._replace(subject=total / weight)
+            yield choice._replace(subject=(0.5 + _CONTRAST * (total / weight - 0.5)).clip(0, 1))
 
 
 def _votes_ahead(sightings: Sequence[Sighting]) -> list[_Sums]:

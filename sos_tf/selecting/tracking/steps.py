@@ -1,7 +1,8 @@
 """Links each frame of a clip to the one before it, and finds the cuts between shots."""
 
+import functools
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ _SUDDEN = 0.25  # and by how much more than just before or after it. A whip pan 
 _JOLT = 0.25  # Above this share, the camera may have moved further than the flow can reach.
 _BLANK = 0.01  # Less texture than this says little about a cut.
 _SAME_COLOUR = 24  # Levels. At twice this difference, a flow is not trusted.
+_LONGEST_RUN = 16  # Frames in one step, whatever their rate.
 _UNLIKE, _ALIKE = 0.3, 0.9  # The likeness at which a flow is not trusted at all, and fully.
 
 
@@ -38,6 +40,7 @@ class Step(NamedTuple):
         gap: The seconds since the step before.
         back: From this frame to that of the step before, or None if a shot starts here.
         forth: The other way.
+        run: The steps of one frame each that it is made of, up to its own frame.
     """
 
     frame: Frame
@@ -45,6 +48,7 @@ class Step(NamedTuple):
     gap: float = 0
     back: Link | None = None
     forth: Link | None = None
+    run: tuple[Step, ...] = ()
 
     @property
     def grid(self) -> Size:
@@ -54,16 +58,25 @@ class Step(NamedTuple):
 
 def steps_of(frames: Iterable[Frame], interval: float = 0) -> Iterator[Step]:
     """A step for a frame every `interval` seconds, and for the first and last of each shot."""
-    joined = None
+    run: list[Step] = []
     for step, following in itertools.pairwise(itertools.chain(_with_cuts(frames), [None])):
         assert step is not None
-        if joined and joined.back and joined.forth and step.back and step.forth:
-            back, forth = step.back.then(joined.back), joined.forth.then(step.forth)
-            step = step._replace(gap=joined.gap + step.gap, back=back, forth=forth)
-        joined = step
-        if not (step.back and following and following.back) or step.gap >= interval:
-            joined = None
-            yield step
+        run.append(step)
+        is_within = step.back and following and following.back
+        if not is_within or sum(x.gap for x in run) >= interval or len(run) == _LONGEST_RUN:
+            yield merged(run)
+            run = []
+
+
+def merged(run: Sequence[Step]) -> Step:
+    """One step for those of several frames in a row."""
+    back, forth = joined(x.back for x in run[::-1]), joined(x.forth for x in run)
+    return Step(run[-1].frame, run[-1].number, sum(x.gap for x in run), back, forth, tuple(run))
+
+
+def joined(links: Iterable[Link | None]) -> Link | None:
+    """One link after the other. There is none across a cut."""
+    return functools.reduce(lambda first, then: first and then and first.then(then), links)
 
 
 def _with_cuts(frames: Iterable[Frame]) -> Iterator[Step]:
