@@ -149,7 +149,7 @@ def replacing(path: Path) -> Iterator[Path]:
         temporary.unlink(missing_ok=True)
 
 
-def write_whole(path: Path, content: bytes) -> None:
+def write_whole(path: Path, content: bytes | bytearray) -> None:
     """Writes a file so that no reader ever sees a part of it."""
     with replacing(path) as temporary:
         temporary.write_bytes(content)
