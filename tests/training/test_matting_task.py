@@ -44,3 +44,10 @@ def test_the_bundled_keras_weights_are_those_of_the_tflite_file(name):
     expected = 255 * load_network(name)(np.float32(image))["alpha"].numpy()
     assert np.abs(expected - ramp).mean() > 10
     assert np.abs(matting._run(name, np.uint8(image)) - expected).mean() < 5
+
+
+def test_artwork_may_lie_under_a_tilde(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    Image.new("RGBA", (8, 6)).save(tmp_path / "ring.png")
+    (read,) = task_of(Recipe(model="matting_base", artwork="~")).artwork()
+    assert read().size == (8, 6)
