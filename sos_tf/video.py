@@ -120,7 +120,7 @@ class Tracker:
 
     def _seen_closer(self, seen: Iterator[Seen]) -> Iterator[Seen]:
         pairs = itertools.pairwise(itertools.chain([None], seen))
-        lists = ordered_map(lambda pair: halved(*pair, self._see), pairs, self.workers)
+        lists = ordered_map(lambda pair: halved(*pair, self._see), pairs, self.workers)  # type: ignore[arg-type]
         return itertools.chain.from_iterable(lists)
 
     def _see(self, step: Step) -> Seen:
