@@ -70,9 +70,9 @@ class Muon(keras.Optimizer):
 
     def _muon(self, gradient: Tensor, momentum: keras.Variable) -> Tensor:
         self.assign(momentum, _MUON_MOMENTUM * momentum + gradient)
-        matrix = ops.reshape(gradient + _MUON_MOMENTUM * momentum, (-1, gradient.shape[-1]))
+        matrix = ops.reshape(gradient + _MUON_MOMENTUM * momentum, (-1, momentum.shape[-1]))
         scale = 0.2 * max(matrix.shape) ** 0.5  # As large as Adam's update.
-        return scale * ops.reshape(_orthogonalized(matrix), gradient.shape)
+        return scale * ops.reshape(_orthogonalized(matrix), momentum.shape)
 
     def _adam(self, gradient: Tensor, momentum: keras.Variable, velocity: keras.Variable) -> Tensor:
         self.assign_add(momentum, (1 - _BETA_1) * (gradient - momentum))

@@ -1,6 +1,7 @@
 import keras
 import numpy as np
 import pytest
+import tensorflow as tf
 
 from sos_tf.models.networks import Architecture
 from sos_tf.training.optimizers import Muon, make_optimizer
@@ -27,6 +28,14 @@ def test_muon_is_kerass_on_a_matrix_and_treats_a_convolution_as_one():
     )
     for found, wanted in zip(stepped(Muon(0.1), variables(3, 3, 4, 20)), expected, strict=True):
         np.testing.assert_allclose(found.reshape(wanted.shape), wanted, atol=1e-5)
+
+
+def test_muon_takes_a_gradient_whose_shape_is_known_only_at_run_time():
+    kernel, muon = keras.Variable(np.zeros((4, 20), "f4"), name="kernel"), Muon(0.1)
+    muon.build([kernel])
+    spec = [tf.TensorSpec((None, 20))]
+    tf.function(lambda gradient: muon.apply([gradient], [kernel]), spec)(tf.ones((4, 20)))
+    assert (kernel.numpy() < 0).all()
 
 
 @pytest.mark.parametrize("optimizer", ["sgd", "adamw", "muon"])
