@@ -12,6 +12,7 @@ from sos_tf.core.outputs import MANY
 MIN_VISIBLE = 0.5  # Of each copy.
 _GRID, _POINTS = 32, 64  # A copy is sketched on such a grid, and stood for by so many points.
 _MAX_ROUNDS = 1000
+_HUDDLE_SCALE = (0.35, 0.8)  # Smaller copies that overlap cannot be told apart.
 _HUDDLE_STEP = (0.3, 0.75)  # From one copy of a huddle to the next, as a share of their width.
 _SPREAD = np.arange(_POINTS) * 0.618034 % 1  # Golden steps never fall in line with the rows.
 _CENTRES = (np.arange(-1, _GRID + 1) + 0.5) / _GRID - 0.5  # Of a sketch's rows and columns.
@@ -52,7 +53,8 @@ def draw_layouts(
 ) -> Arrangement:
     """[tries, copies] random layouts, for [copies] complex `shapes` with a long side of 1."""
     one, each = (tries, 1), (tries, len(shapes))
-    scale = rng.uniform(*style.reference_scale, one) * rng.uniform(*style.copy_scale, each)
+    reference = _HUDDLE_SCALE if huddled else style.reference_scale
+    scale = rng.uniform(*reference, one) * rng.uniform(*style.copy_scale, each)
     stretch = style.stretch ** rng.uniform(-0.5, 0.5, one)
     width, height = shapes.real * scale * stretch, shapes.imag * scale / stretch
     x, y, flip, angle = rng.uniform(-0.5, 0.5, (4, *each))
