@@ -26,8 +26,8 @@ from sos_tf.training.same_photos import BoxesByPhoto
 
 _MAX_BACKGROUNDS = 20_000  # SUN397 holds five times as many, in 37 GB.
 _MIN_CUTOUT = 0.02  # Of its photo's area.
-# A subject for which --filter_model gives "none" this score is drawn that much more often.
-_DOUBT, _DOUBTED_WEIGHT = 0.009, 4
+# This share of the subjects, those that --filter_model most nearly calls none, is drawn more often.
+_DOUBTED, _DOUBTED_WEIGHT = 0.06, 4
 # So is a photo in which another salient box covers this share of one. Models merge such objects.
 _OVERLAP, _OVERLAPPED_WEIGHT = 0.15, 2
 _log = logging.getLogger(__name__)
@@ -77,10 +77,8 @@ class Sources:
             return np.ones(1)
         if source == "masks" and self._recipe.filter_model:
             # They are mostly buildings and small things in scenes, which "none" is learned from.
-            doubted = (
-                self._scores([sample.record for sample in self.samples(source)])[:, 0] > _DOUBT
-            )
-            return np.where(doubted, _DOUBTED_WEIGHT, 1.0)
+            none = self._scores([sample.record for sample in self.samples(source)])[:, 0]
+            return np.where(none > np.quantile(none, 1 - _DOUBTED), _DOUBTED_WEIGHT, 1.0)
         counts = np.array([sample.fewest for sample in self.samples(source)])
         balance = self._recipe.balance * (source in ("dataset", "boxes", "unlabelled"))
         weights = sampling.count_weights(counts, balance)
