@@ -45,7 +45,8 @@ def salient_objects(file: Path, folder: Path) -> Iterator[tuple[Path, Objects]]:
             )
         )
         salient = ranked[np.asarray(ranked.scores) > 0.5]
-        if 2 <= len(salient) <= 4 and (masked := salient[np.any(salient.masks, axis=(1, 2))]):
+        masked = salient[np.asarray(salient.masks).any(axis=(1, 2))]
+        if 2 <= len(salient) <= 4 and masked:
             yield folder / image["file_name"], masked
 
 

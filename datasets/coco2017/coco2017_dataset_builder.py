@@ -32,7 +32,8 @@ class Builder(PublicBuilder):
 
     def items(self, contents: Contents) -> Iterator[Item]:
         photos = {x.name: x for x in contents.all("*2017/*.jpg")}
-        images, entries, kinds = {}, collections.defaultdict(list), {}
+        images, kinds = dict[str, dict](), dict[str, str]()
+        entries = collections.defaultdict(list)
         for file in contents.all("instances_*2017.json"):
             coco = json.loads(file.read_bytes())
             images |= {key(x["id"]): x for x in coco["images"] if x["file_name"] in photos}

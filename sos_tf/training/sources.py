@@ -169,7 +169,7 @@ class Sources:
         if not self._recipe.teacher:
             return samples
         lacking = [s for s in samples if s.most and not (s.salient and s.has_mask)]
-        done = {}
+        done: dict[int, Sample] = {}
         for outlined in (False, True):  # That is most of the work, so only where a mask is wanted.
             own = [sample for sample in lacking if sample.has_mask != outlined]
             found = label_records(self._recipe.teacher, [s.record for s in own], outlined)
