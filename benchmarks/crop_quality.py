@@ -2,28 +2,31 @@
 
 pip install smartcrop
 python -m benchmarks.crop_quality masks FOLDER_WITH_IMAGES_AND_MASKS [--every=N]
-python -m benchmarks.crop_quality heads VOC2007_FOLDER [--half=0]
+python -m benchmarks.crop_quality heads VOC2007_FOLDER [--model=M]
 
-Heads are the `head` parts in VOC 2007's annotations. Of the photos that have any, the rule was
-chosen on half 0, and half 1 is the test. A shape counts only for the photos in which some window
-holds all their heads. All three methods take the largest window, so only its place differs.
+Heads are the `head` parts in VOC 2007's annotations, on the third of its photos that no head map
+learns from. A head is cut if a window holds over 5% and under 95% of its box. A photo counts for a
+shape if some window holds one of its heads and cuts none. All the methods take the largest window,
+so only its place differs.
 """
 
 import argparse
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
-from xml.etree import ElementTree
 
 import numpy as np
 import smartcrop
 
 import sos_tf
 from benchmarks.timing import row, table
+from sos_tf.core.geometry import area, shared_area
 from sos_tf.cutout.crops import best_crop
 from sos_tf.images import Window
 from sos_tf.labels.folders import list_folder
+from sos_tf.labels.voc import is_crop_test
 
-_ASPECTS = {"1:1": 1, "16:9": 16 / 9, "9:16": 9 / 16}
+_ASPECTS = {"1:1": 1, "16:9": 16 / 9, "3:1": 3, "9:16": 9 / 16}
+_SLACK = 0.05  # Of a head's box, whose corners hold little of the head.
 _Method = Callable[[sos_tf.Prediction, float], Window]
 
 
@@ -40,32 +43,43 @@ def _smartcrop(p: sos_tf.Prediction, aspect: float) -> Window:
     return found["x"], found["y"], found["x"] + width, found["y"] + height
 
 
+def _by_tops(p: sos_tf.Prediction, aspect: float) -> Window:
+    outputs = {name: x for name, x in p.outputs.items() if name != "head_map"}
+    return _own(sos_tf.Prediction(p.path, (p.photo, outputs)), aspect)
+
+
+def _own(p: sos_tf.Prediction, aspect: float) -> Window:
+    return p.crop_box(aspect) or _centre(p, aspect)
+
+
+def _on_focus(p: sos_tf.Prediction, aspect: float) -> Window:
+    """As a CDN crops."""
+    lengths = np.diff(np.reshape(_centre(p, aspect), (2, 2)), axis=0)[0]
+    middle = np.multiply(p.focus or 0.5, p.photo.size)
+    left, top = np.clip(middle - lengths / 2, 0, p.photo.size - lengths).astype(int)
+    return left, top, left + lengths[0], top + lengths[1]
+
+
 _METHODS: dict[str, _Method] = {
-    "`sos-tf crop`": lambda p, aspect: p.crop_box(aspect) or _centre(p, aspect),
+    "`sos-tf crop`": _own,
+    "Without a head map": _by_tops,
+    "Centred on `focus`": _on_focus,
     "Centre crop": _centre,
     "smartcrop.py": _smartcrop,
 }
 
 
-def voc_heads(folder: Path) -> Iterator[tuple[Path, np.ndarray]]:
-    """Each photo that has `head` parts, with their [n, 4] boxes in pixels."""
-    for file in sorted((folder / "Annotations").glob("[0-9]" * 6 + ".xml")):
-        parts = ElementTree.parse(file).iter("part") if "head" in file.read_text() else ()
-        boxes = [
-            [float(part.findtext(f"bndbox/{x}", "")) for x in ("xmin", "ymin", "xmax", "ymax")]
-            for part in parts
-            if part.findtext("name") == "head"
-        ]
-        if boxes and (photo := folder / "JPEGImages" / f"{file.stem}.jpg").exists():
-            yield photo, np.array(boxes) - (1, 1, 0, 0)
-
-
-def _heads_whole(p: sos_tf.Prediction, heads: np.ndarray, aspect: float) -> np.ndarray:
-    """[heads, methods]; no rows if the shape cannot hold them all."""
+def _heads_held(p: sos_tf.Prediction, heads: np.ndarray, aspect: float) -> np.ndarray:
+    """[heads, methods]: the share of each that is kept; no rows if a cut cannot be avoided."""
     windows = np.array([method(p, aspect) for method in _METHODS.values()])
-    extent = heads[:, 2:].max(axis=0) - heads[:, :2].min(axis=0)
-    boxes = heads[: len(heads) * (extent <= windows[0, 2:] - windows[0, :2]).all(), None]
-    return ((boxes[..., :2] >= windows[:, :2]) & (boxes[..., 2:] <= windows[:, 2:])).min(axis=-1)
+    lengths = windows[0, 2:] - windows[0, :2]
+    corners = np.argwhere(np.ones(p.photo.size - lengths + 1))
+    possible, held = (
+        shared_area(heads, x) / area(heads)[:, None]
+        for x in (np.hstack([corners, corners + lengths]), windows)
+    )
+    is_avoidable = ((possible == 1).any(axis=0) & np.isin(possible, (0, 1)).all(axis=0)).any()
+    return held[: len(held) * is_avoidable]
 
 
 def _mask_kept(p: sos_tf.Prediction, mask: np.ndarray, aspect: float) -> np.ndarray:
@@ -75,31 +89,40 @@ def _mask_kept(p: sos_tf.Prediction, mask: np.ndarray, aspect: float) -> np.ndar
     return np.array([kept])[: int(mask.any())] / max(mask.sum(), 1)
 
 
+_OF_HEADS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+    "Heads cut through": lambda held: (held > _SLACK) & (held < 1 - _SLACK),
+    "Heads kept whole": lambda held: held >= 1 - _SLACK,
+}
+_OF_MASKS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+    "Mean share of the true mask kept": np.asarray
+}
+
+
 def main() -> None:
     """Prints a row for each shape."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("measure", choices=("masks", "heads"))
     parser.add_argument("folder", type=Path)
     parser.add_argument("--model", default="glance")
-    parser.add_argument("--half", type=int, choices=(0, 1), default=1, help="of the heads' photos")
-    parser.add_argument("--every", type=int, default=1, help="take every Nth photo with a mask")
+    parser.add_argument("--every", type=int, default=1, help="take every Nth photo")
     chosen = parser.parse_args()
     model = sos_tf.load(chosen.model)
+    items, is_heads = list_folder(chosen.folder), chosen.measure == "heads"
+    items = [x for x in items if not is_heads or (x.heads and is_crop_test(x.name))]
     measure: Callable[[sos_tf.Prediction, np.ndarray, float], np.ndarray]
-    if chosen.measure == "heads":
-        photos = list(voc_heads(chosen.folder))[chosen.half :: 2]
-        cases = ((model.predict(photo), heads) for photo, heads in photos)
-        measure, title, unit = _heads_whole, "Heads kept whole", "Heads"
-    else:
-        items = list_folder(chosen.folder)[:: chosen.every]
-        pairs = zip(model.predict_many(item.image for item in items), items, strict=True)
-        cases = ((p, item.read_mask(p.photo.size)) for p, item in pairs)
-        measure, title, unit = _mask_kept, "Mean share of the true mask kept", "Photos"
-    results = [[measure(p, truth, aspect) for aspect in _ASPECTS.values()] for p, truth in cases]
-    table(title, "Shape", unit, *_METHODS)
-    for name, parts in zip(_ASPECTS, zip(*results, strict=True), strict=True):
-        rows = np.concatenate(parts)
-        row(name, len(rows), *(f"{share:.1%}" for share in rows.mean(axis=0)))
+    results = []
+    for item in items[:: chosen.every]:
+        p = model.predict(item.image)
+        if is_heads and item.heads:
+            measure, truth = _heads_held, item.heads.pixel_boxes(p.photo.size)
+        else:
+            measure, truth = _mask_kept, item.read_mask(p.photo.size)
+        results.append([measure(p, truth, aspect) for aspect in _ASPECTS.values()])
+    for title, figure in (_OF_HEADS if is_heads else _OF_MASKS).items():
+        table(title, "Shape", "Heads" if is_heads else "Photos", *_METHODS)
+        for name, parts in zip(_ASPECTS, zip(*results, strict=True), strict=True):
+            rows = figure(np.concatenate(parts))
+            row(name, len(rows), *(f"{share:.1%}" for share in rows.mean(axis=0)))
 
 
 if __name__ == "__main__":

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 LOOK_AHEAD = 2.0  # Seconds.
 _Taken = tuple[str | None, Callable[[], Photo] | Exception]  # A path, and what gives the photo.
-_MEANINGS = {"scores": "count", "saliency": "map", "proposals": "boxes", "embedding": "embedding"}
+_MEANINGS = {"scores": "count", "saliency": "map", "proposals": "boxes", "head_map": "head map"}
 
 
 class Model:
@@ -54,7 +54,7 @@ class Model:
     def require(self, output: str) -> None:
         """Raises a UsageError unless the model has `output`."""
         if output not in self.outputs:
-            raise UsageError(f"The model {self.name} gives no {_MEANINGS[output]}.")
+            raise UsageError(f"The model {self.name} gives no {_MEANINGS.get(output, output)}.")
 
     def predict(self, source: ImageSource, *, threads: int | None = None) -> Prediction:
         """Looks at a path, encoded bytes, a PIL image or a uint8 array.

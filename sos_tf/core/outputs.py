@@ -14,8 +14,9 @@ MAX_SIDE = 500  # Larger photos are shrunk to this for a full-resolution network
 SERVED_MAX_PIXELS = 64_000_000  # A server makes each full-size map, at about 12 bytes a pixel.
 # A network's public outputs. `proposals` is [MAX_BOXES, 5]: xmin, ymin, xmax, ymax in 0..1 and a
 # score, best first and not yet limited by the count. `object_logits` is [rows, columns, MAX_BOXES]:
-# a salient pixel belongs to the kept proposal whose logit is highest there.
-OUTPUTS = ("scores", "saliency", "proposals", "object_logits", "embedding")
+# a salient pixel belongs to the kept proposal whose logit is highest there. `head_map` is
+# [rows, columns] in 0..1: whether a place is in the box of a person's or an animal's head.
+OUTPUTS = ("scores", "saliency", "proposals", "object_logits", "embedding", "head_map")
 # How `object_logits` travel from a server: as one grey PNG of [rows, columns * MAX_BOXES], with
 # this many levels to a logit, and 255 for each pixel's highest.
 LEVELS_A_LOGIT = 6

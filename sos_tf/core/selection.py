@@ -51,6 +51,10 @@ class Selection:
                 np.maximum(best, own, out=best)
         return owner
 
+    def ids(self, size: Size) -> np.ndarray:
+        """uint8 [height, width]: 0 for the background, and from 1 for the objects, not refined."""
+        return np.asarray((self.owners(size) + 1) * (self.mask(size) > 0.5))
+
     def masked_objects(self, size: Size) -> Objects:
         """The objects with bool masks of any size, not refined."""
         numbers = np.arange(len(self.objects))[:, None, None]

@@ -11,16 +11,18 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sos_tf.core.objects import Objects
 from sos_tf.core.selection import Selection
 from sos_tf.cutout.camera_path import steady_path
-from sos_tf.cutout.crops import best_crop, heads_of
+from sos_tf.cutout.crops import best_crop, worths
+from sos_tf.cutout.heads import head_boxes, heads_of
 from sos_tf.images import Size
 
 _SIDE = 112  # Of the masks that are remembered.
 _PLACES = 97  # That are tried along an axis.
 _LARGEST = 95  # The percentile of the moments whose zoom the window allows for.
 _LONGEST_GAP = 1.0  # Seconds. A frame that is shown for longer counts as this long.
-_HEAD_WORTH, _HEADROOM = 2.0, 0.05  # Where all the area is worth 1; and in windows.
+_ROOMS = ((0.05, 2.0),)  # As `worths` takes them. Heads get more than in a photo, as they move.
 _RELUCTANCE = 1.0  # Seconds of the whole subject that a move by one window must gain.
 _NEAR = 0.4  # Windows. Places within this of the chosen one are about the same thing.
 _HAIR, _AS_GOOD = 0.002, 0.02  # Places keep the subject if their worth is this near the best.
@@ -34,13 +36,19 @@ class Moment(NamedTuple):
     number: int
     starts_shot: bool
     packed: bytes
+    heads: Objects
 
     @classmethod
-    def of(cls, number: int, starts_shot: bool, selection: Selection) -> Moment:
+    def of(
+        cls,
+        number: int,
+        starts_shot: bool,
+        selection: Selection,
+        head_map: np.ndarray | None = None,
+    ) -> Moment:
         """For the frame with this number."""
-        size = _SIDE, _SIDE
-        ids = (selection.owners(size) + 1) * (selection.mask(size) > 0.5)
-        return cls(number, starts_shot, zlib.compress(ids.tobytes()))
+        ids = selection.ids((_SIDE, _SIDE))
+        return cls(number, starts_shot, zlib.compress(ids.tobytes()), head_boxes(head_map))
 
     @property
     def ids(self) -> np.ndarray:
@@ -90,20 +98,22 @@ def _ranges(
     """[moments, 4] in windows: the places that keep the subject, and those that also centre it."""
     side, length = size[axis], window[axis]
     places = np.linspace(0, side - length, _PLACES)
-    worths, middles = np.zeros((len(shot), _PLACES), np.float32), np.full(len(shot), np.nan)
+    kept, middles = np.zeros((len(shot), _PLACES), np.float32), np.full(len(shot), np.nan)
     for number, moment in enumerate(shot):
         if (ids := moment.ids).any():
-            worths[number] = _worths(ids, places, size, window, axis)
+            heads = heads_of(ids, size, window[1], moment.heads)
+            areas = np.count_nonzero(ids, axis=axis)
+            kept[number] = worths(areas, heads, axis, places, side, length, _ROOMS)
             ends = np.flatnonzero(ids.any(axis=axis))[[0, -1]]
             middles[number] = (ends.mean() + 0.5) * side / _SIDE
     if np.isnan(middles).all():
         return np.full((len(shot), 4), places[-1] / 2 / length)
     distances = np.abs(places - places[:, None]) / length
     ranges = np.tile(places[[0, -1, 0, -1]], (len(shot), 1))
-    for number, place in enumerate(_chosen_places(worths, times, distances)):
+    for number, place in enumerate(_chosen_places(kept, times, distances)):
         if not np.isnan(middles[number]):
-            own = worths[number]
-            is_near = (distances[place] <= _NEAR) | (not own[place])
+            own = kept[number]
+            is_near = (distances[place] <= _NEAR) | (own[place] <= 0)
             best = own[is_near].max()
             keeping = places[is_near & (own >= best - _HAIR)]
             if np.ptp(keeping) < _LEEWAY * length:  # It fits barely, or not at all.
@@ -114,19 +124,6 @@ def _ranges(
             centred = middle + np.array([-1, 1]) * _OFF_CENTRE * length
             ranges[number] = low, high, *centred.clip(low, high)
     return np.asarray(ranges / length)
-
-
-def _worths(ids: np.ndarray, places: np.ndarray, size: Size, window: Size, axis: int) -> np.ndarray:
-    """What the window keeps at each place. Heads get more room than in a photo, as they move."""
-    side, length = size[axis], window[axis]
-    ends, room = np.stack([places, places + length]), _HEADROOM * length
-    areas = np.append(0, np.count_nonzero(ids, axis=axis).cumsum())
-    before, until = np.interp(ends, np.linspace(0, side, len(areas)), areas / areas[-1])
-    worths = until - before
-    for spans, share in heads_of([ids == n for n in np.unique(ids[ids > 0])], size, window[1]):
-        before, until = np.interp(ends, np.add(spans[axis], (-room, room)).clip(0, side), (0, 1))
-        worths += _HEAD_WORTH * share * (until - before) ** 4
-    return np.asarray(worths)
 
 
 def _chosen_places(worths: np.ndarray, times: np.ndarray, distances: np.ndarray) -> list[int]:

@@ -1,25 +1,23 @@
-"""Chooses the crop that best keeps a photo's salient objects, and above all their heads.
+"""Chooses the crop that best keeps a photo's objects, and keeps a head whole or leaves it out."""
 
-An object's head is taken to be its top, which also suits a tower or a bottle.
-"""
+from collections.abc import Sequence
 
 import numpy as np
 
 from sos_tf.core.errors import UsageError
+from sos_tf.cutout.heads import Head, head_boxes, heads_of, span
 from sos_tf.images import Size, Window
 
 _AS_GOOD = 0.002  # Places that score within this much of the best count as equal.
-_HEAD = 0.45  # A head's height, over the square root of its object's area.
-_CROWN = 0.3  # Over the same, how far down an object is still head rather than shoulders.
-_MAX_HEAD = 0.6  # Over the window's height. Of a close-up, the part that must stay.
-_TIP = 0.001  # The share of an object that may lie above its head, as an aerial or a speck does.
-_LOWER = 0.01  # What a head at the photo's foot counts for, beside one at its top.
-_BALL, _TALL = 0.94, 1.3  # A ball fills this much of its ellipse, and is no taller for its width.
 _HEADROOM = 0.025  # Over the window's side.
 # What a whole head and the room around it are worth, where all of the objects' area is worth 1.
 _HEAD_WORTH, _ROOM_WORTH = 2.0, 1.0
-
-_Head = tuple[np.ndarray, float]  # Its spans, and how much it counts.
+# Over a head's worth: what cutting it costs, and what it adds that one main head is whole. Without
+# that, a crop of no head would be the way out of a crowd.
+_CUT, _MAIN = 2.0, 2.5
+_DOUBT = 0.25  # How far beyond its box a head may reach, over its size.
+_HAIR = 0.6  # Of what a head that is too tall for the window loses, the share at its top.
+_FIT = 1.0  # What it is worth that objects which fit lose nothing.
 
 
 def best_crop(
@@ -29,6 +27,7 @@ def best_crop(
     margin: float | None = None,
     owners: np.ndarray | None = None,
     pad: bool = False,
+    head_map: np.ndarray | None = None,
 ) -> Window:
     """A window on a photo of `size`, centred if there is no object.
 
@@ -40,6 +39,7 @@ def best_crop(
             Otherwise the window is as large as the photo allows.
         owners: The number of the object that each cell of the map belongs to. By default, one.
         pad: Whether the window may reach beyond the photo, where it would else cut the objects.
+        head_map: The model's, if it gives one.
     """
     if not (0 < aspect < np.inf and (margin is None or 0 <= margin < np.inf)):
         raise UsageError("The aspect ratio must be above 0, and the margin not below 0.")
@@ -53,9 +53,10 @@ def best_crop(
         height = min(height, _fitting_height(spans, aspect, margin))
     lengths = [max(1, round(x)) for x in (height * aspect, height)]
     ids = (subject >= 0.5) * (1 if owners is None else owners + 1)
-    heads = heads_of([ids == n for n in np.unique(ids[ids > 0])], size, lengths[1])
+    heads = heads_of(ids, size, lengths[1], head_boxes(head_map))
+    fit = np.inf if pad or margin is not None else _FIT
     left, top = (
-        _place(weights.sum(axis), spans[axis], heads, axis, size[axis], lengths[axis])
+        _place(weights.sum(axis), spans[axis], heads, axis, size[axis], lengths[axis], fit)
         for axis in (0, 1)
     )
     return left, top, left + lengths[0], top + lengths[1]
@@ -63,12 +64,7 @@ def best_crop(
 
 def _spans(subject: np.ndarray, size: Size) -> np.ndarray:
     """[across or down, first or last]: the objects' extent in pixels; the photo's if none."""
-    return np.array([_span(subject.max(axis) >= 0.5, side) for axis, side in enumerate(size)])
-
-
-def _span(occupied: np.ndarray, side: int) -> tuple[float, float]:
-    scale = side / len(occupied)
-    return occupied.argmax() * scale, side - occupied[::-1].argmax() * scale
+    return np.array([span(subject.max(axis) >= 0.5, side) for axis, side in enumerate(size)])
 
 
 def _fitting_height(spans: np.ndarray, aspect: float, margin: float) -> float:
@@ -76,59 +72,68 @@ def _fitting_height(spans: np.ndarray, aspect: float, margin: float) -> float:
     return float((1 + 2 * margin) * max(height, width / aspect))
 
 
-def heads_of(masks: list[np.ndarray], size: Size, window_height: int) -> list[_Head]:
-    """The higher and larger an object, the more its head counts: a rider's, over the horse's."""
-    heads = [_head(mask, size, window_height) for mask in masks if not _is_ball(mask, size)]
-    weights = [extent * _LOWER ** (spans[1, 0] / size[1]) for spans, extent in heads]
-    return [(spans, x / sum(weights)) for (spans, _), x in zip(heads, weights, strict=True)]
-
-
-def _is_ball(mask: np.ndarray, size: Size) -> bool:
-    """A fruit, a plate or a face that fills the frame has no head, and is best kept centred."""
-    points = np.argwhere(mask) * np.divide(size[::-1], mask.shape)
-    if len(points) < 3:
-        return False
-    (down, both), (_, across) = np.cov(points.T)
-    ellipse = 4 * np.pi * np.sqrt(max(down * across - both**2, 0))
-    return bool(mask.mean() * size[0] * size[1] > _BALL * ellipse and down < _TALL**2 * across)
-
-
-def _head(mask: np.ndarray, size: Size, window_height: int) -> tuple[np.ndarray, float]:
-    """The spans of an object's head, and the object's size."""
-    extent, cell = np.sqrt(mask.mean() * size[0] * size[1]), size[1] / len(mask)
-    first = int(np.argmax(np.cumsum(mask.sum(axis=1)) > _TIP * mask.sum()))
-    crown = mask[first : first + 1 + int(_CROWN * extent / cell)]
-    bottom = first * cell + min(_HEAD * extent, _MAX_HEAD * window_height)
-    down = first * cell, min(bottom, _span(mask.max(axis=1), size[1])[1])
-    return np.array([_span(crown.max(axis=0), size[0]), down]), extent
-
-
 def _place(
     profile: np.ndarray,
-    span: np.ndarray,
-    heads: list[_Head],
+    extent: np.ndarray,
+    heads: list[Head],
     axis: int,
     side: int,
     length: int,
+    fit: float,
 ) -> int:
-    """The start that keeps the most heads and area; among equals, the one nearest to centred."""
+    """The start that is worth the most; among equals, the one nearest to centred."""
     if length >= side:
         return (side - length) // 2
-    starts = np.arange(side - length + 1)
-    edges, before = np.linspace(0, side, len(profile) + 1), np.append(0, np.cumsum(profile))
-    kept = np.interp(starts + length, edges, before) - np.interp(starts, edges, before)
-    scores = kept / max(before[-1], 1e-9)
-    if span[1] - span[0] > length + 0.5:
-        room = _HEADROOM * length
-        for spans, share in heads:
-            low, high = spans[axis]
-            roomy = max(low - room, 0), min(high + room, side)
-            worth = _HEAD_WORTH * _whole(low, high, starts, length)
-            scores += share * (worth + _ROOM_WORTH * _whole(*roomy, starts, length))
-    else:
-        scores[(starts > span[0] + 0.75) | (starts + length < span[1] - 0.75)] = -1
+    starts, fits = np.arange(side - length + 1), extent[1] - extent[0] <= length + 0.5
+    scores = worths(profile, [x for x in heads if x.cost or not fits], axis, starts, side, length)
+    if fits:
+        scores[(starts > extent[0] + 0.75) | (starts + length < extent[1] - 0.75)] -= fit
     best = starts[scores >= scores.max() - _AS_GOOD]
-    return int(best[np.abs(best + length / 2 - span.mean()).argmin()])
+    return int(best[np.abs(best + length / 2 - extent.mean()).argmin()])
+
+
+def worths(
+    profile: np.ndarray,
+    heads: Sequence[Head],
+    axis: int,
+    starts: np.ndarray,
+    side: int,
+    length: int,
+    rooms: Sequence[tuple[float, float]] = ((0, _HEAD_WORTH), (_HEADROOM, _ROOM_WORTH)),
+) -> np.ndarray:
+    """What a window keeps at each of its `starts` along one axis, less the heads that it cuts.
+
+    Args:
+        profile: The objects' area along the axis, at any resolution. All of it is worth 1.
+        heads: Those of the photo.
+        axis: 0 for across, and 1 for down.
+        starts: In pixels.
+        side: The photo's length along the axis.
+        length: The window's.
+        rooms: Pairs of a room around the heads, in windows, and what they are worth with it.
+    """
+    ends = np.stack([starts, starts + length])
+    before = np.append(0, np.cumsum(profile)) / max(profile.sum(), 1e-9)
+    (scores,) = np.diff(np.interp(ends, np.linspace(0, side, len(before)), before), axis=0)
+    is_inside = (ends > 0) & (ends < side)  # The photo's own edge cuts nothing.
+    main, largest = np.zeros(len(starts)), max((x.share for x in heads if x.cost), default=0)
+    for head in heads:
+        low, high = head.spans[axis]
+        doubt, cuts = _DOUBT * (high - low), np.zeros(len(starts))
+        if head.cost and high - low > length:
+            low += (high - low - length) * (_HAIR if axis else 0.5)
+            high = low + length
+        elif head.cost:
+            depths = np.interp(ends, (low - doubt, low, high, high + doubt), (0, 1, 1, 0)) ** 2
+            cuts = (depths * is_inside).max(axis=0)
+        for room, worth in rooms:
+            roomy = max(low - room * length, 0), min(high + room * length, side)
+            kept = head.share * _whole(*roomy, starts, length)
+            scores += worth * (kept - _CUT * head.cost * cuts)
+        if head.cost and head.share:
+            main = np.maximum(main, head.share / largest * _whole(low, high, starts, length))
+    all_seen = sum(x.share for x in heads if x.cost) * sum(worth for _, worth in rooms)
+    return np.asarray(scores + _MAIN * all_seen * main)
 
 
 def _whole(low: float, high: float, starts: np.ndarray, length: int) -> np.ndarray:

@@ -25,7 +25,7 @@ class ItemBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # t
     """Stores items as upright RGB photos with binary masks. VERSION is the format's version."""
 
     VERSION = tfds.core.Version("1.0.0")
-    labels: tuple[str, ...] = ()  # Which of "count", "mask", "objects" and "segments" it has.
+    labels: tuple[str, ...] = ()  # Which of "count", "mask", "objects", "segments" and "heads".
 
     def _features(self) -> tfds.features.FeaturesDict:
         kinds = tfds.features
@@ -41,6 +41,8 @@ class ItemBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # t
         if "segments" in self.labels:  # Each is a COCO RLE, as JSON.
             features["segments"] = kinds.Sequence(kinds.Text())
             features["crowds"] = kinds.Sequence(kinds.Text())
+        if "heads" in self.labels:
+            features["heads"] = kinds.Sequence(kinds.BBoxFeature())
         return kinds.FeaturesDict(features)
 
     def _info(self) -> tfds.core.DatasetInfo:
@@ -92,6 +94,8 @@ class ItemBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # t
         if "segments" in self.labels:
             for key, segments in ("segments", item.segments()), ("crowds", item.segments(True)):
                 example[key] = [json.dumps(Rle.of(x.draw(size)).to_coco()) for x in segments]
+        if "heads" in self.labels:
+            example["heads"] = _tfds_boxes((item.heads or Objects()).boxes)
         return example
 
 
@@ -106,6 +110,7 @@ class Photos(ItemBuilder, skip_registration=True):  # type: ignore[call-arg]
         self._items = items
         self.labels = tuple(label for label in LABELS if any(label in i.labels for i in items))
         self.labels += ("segments",) * any(item.is_segmented for item in items)
+        self.labels += ("heads",) * any(item.heads for item in items)
         super().__init__(**kwargs)
 
     def _split_generators(self, dl_manager: tfds.download.DownloadManager) -> dict[str, Any]:

@@ -41,6 +41,7 @@ class DatasetCache:
         """The entry for a listing. It notes the files' state, which spares the next listing."""
         files = [x for item in items for x in (item.image, item.mask) if isinstance(x, Path)]
         shapes = "".join(_digest(repr(item.annotations)) for item in items if item.annotations)
+        shapes += "".join(f"{item.name}{item.heads}" for item in items if item.heads)
         entry = self.current(files, repr(items) + shapes)
         outside = sorted({str(x.parent) for x in files if not x.is_relative_to(self._source)})
         # Folders that a YOLO file points to may gain photos and labels, so they are listed anew.

@@ -30,6 +30,7 @@ class Record:
     count: int | None
     objects: Objects | None  # With masks of `shard_index.MASK_SIZE`, where each object has one.
     blobs: Objects | None  # The mask's connected parts. None where there is no mask.
+    heads: Objects | None = None  # Those that are labelled, which are seldom all.
 
     @property
     def key(self) -> str:
@@ -86,6 +87,7 @@ def _records(split: str, shard: Path) -> Iterator[Record]:
             count=count if count >= 0 else None,
             objects=objects,
             blobs=None if row["blobs"] is None else Objects(_boxes(row["blobs"])),
+            heads=Objects(_boxes(row["heads"])) if row.get("heads") else None,
         )
 
 

@@ -91,4 +91,5 @@ def _row(example: tf.train.Example) -> dict[str, Any]:
         "boxes": list(features["boxes"].float_list.value) if "boxes" in features else None,
         "categories": [text.decode() for text in texts(example, "categories")],
         "blobs": list(features["blobs"].float_list.value) if has_mask else None,
+        "heads": list(features["heads"].float_list.value) if "heads" in features else None,
     }

@@ -33,7 +33,7 @@ class Drift:
 
     changed_counts: float = 0.0  # The share of photos.
     scores: float = 0.0  # Mean total variation distance.
-    saliency: float = 0.0  # Mean absolute difference.
+    saliency: float = 0.0  # Mean absolute difference, or the head map's if that is larger.
     proposals: float = 0.0  # Of the confident ones: 1 - IoU, plus the difference in score.
     object_logits: float = 0.0  # The share of salient pixels that go to another object.
     embedding: float = 0.0  # Euclidean distance.
@@ -125,8 +125,8 @@ def _differences(expected: Arrays, actual: Arrays) -> Drift:
     if (scores := expected.get("scores")) is not None:
         found["changed_counts"] = scores.max() - scores[actual["scores"].argmax()] > _NEAR_TIE
         found["scores"] = np.abs(scores - actual["scores"]).sum() / 2
-    if "saliency" in expected:
-        found["saliency"] = np.abs(expected["saliency"] - actual["saliency"]).mean()
+    if maps := [name for name in ("saliency", "head_map") if name in expected]:
+        found["saliency"] = max(np.abs(expected[name] - actual[name]).mean() for name in maps)
     if "embedding" in expected:
         found["embedding"] = np.linalg.norm(expected["embedding"] - actual["embedding"])
     if "proposals" in expected:

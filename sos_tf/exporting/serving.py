@@ -15,7 +15,7 @@ from sos_tf.exporting.requests import Requests
 from sos_tf.exporting.restoring import restored_levels
 from sos_tf.exporting.signatures import Network, Tensors, answers, image_spec, restored_maps
 
-_DETAILS = ("proposals", "object_logits", "embedding")
+_DETAILS = ("proposals", "object_logits", "embedding", "head_map")
 
 
 def _png(levels: tf.Tensor) -> tf.Tensor:
@@ -48,6 +48,8 @@ def _details(content: tf.Tensor, header: Header, outputs: Tensors) -> Tensors:
         below = logits - tf.reduce_max(logits, axis=-1, keepdims=True)
         levels = tf.reshape(tf.maximum(255 + LEVELS_A_LOGIT * below, 0), (logits.shape[0], -1))
         row["object_logits_png_bytes"] = _png(to_uint8(levels))
+    if "head_map" in outputs:
+        row["head_map_png_bytes"] = _png(to_uint8(255 * outputs["head_map"]))
     return row | {name: outputs[name] for name in ("proposals", "embedding") if name in outputs}
 
 
@@ -81,7 +83,7 @@ def saved_model_endpoints(
         functions["counts"] = requests.signature(_counts, (*_DETAILS, "saliency"))
     if "saliency" in info.outputs:
         finish = functools.partial(_cutout, Cutouts(outline))
-        functions["cutout"] = requests.signature(finish, ("proposals", "embedding"))
+        functions["cutout"] = requests.signature(finish, ("proposals", "embedding", "head_map"))
     encoded = tf.TensorSpec([None], tf.string, "image_bytes")
     return {name: (function, [encoded]) for name, function in functions.items()} | {
         "pixels": (pixels, [tf.TensorSpec((None, None, None, 3), tf.uint8, "image")])

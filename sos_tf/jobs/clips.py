@@ -116,7 +116,10 @@ class Reframer:
     def _moments(self) -> list[Moment]:
         frames = self._timed(self._tracker.small_frames(self._clip))
         selections = self._tracker.selections(frames, sparse=True)
-        return [Moment.of(seen.step.number, not seen.step.back, x) for seen, x in selections]
+        return [
+            Moment.of(seen.step.number, not seen.step.back, x, seen.outputs.get("head_map"))
+            for seen, x in selections
+        ]
 
     def _timed(self, frames: Iterator[Frame]) -> Iterator[Frame]:
         for frame in _watched(frames, self._clip, "Watching", lambda frame: frame):

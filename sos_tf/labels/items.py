@@ -47,6 +47,7 @@ class Item:
     mask: Path | bytes | None = None
     objects: Objects | None = None
     annotations: tuple[Annotation, ...] = dataclasses.field(default=(), repr=False)
+    heads: Objects | None = dataclasses.field(default=None, repr=False)  # Seldom all of them.
 
     @property
     def is_segmented(self) -> bool:

@@ -13,6 +13,7 @@ from sos_tf.core.locations import MATTING_BASE, MATTING_REFINER, OUTLINE
 from sos_tf.core.outputs import OUTPUTS, ModelInfo
 from sos_tf.models import glance, glance_fine, heads, mask_decoder, matting, outline
 from sos_tf.models.backbones import BACKBONES, Backbone
+from sos_tf.models.head_map import head_map
 from sos_tf.models.layers import Tensors
 from sos_tf.models.pretrained import LayerWeights
 from sos_tf.models.weights import assign
@@ -98,6 +99,7 @@ class Architecture:
     backbone: str
     input_size: int | None
     map_loss: str
+    head_map: bool = False  # A stage of its own adds it to a trained network.
 
     @classmethod
     def of(
@@ -143,6 +145,7 @@ class Architecture:
         read |= prompts
         inputs = {k: keras.Input(x.shape[1:], dtype=x.dtype, name=k) for k, x in read.items()}
         outputs = preset.heads(inputs, self.map_loss.startswith("cross_entropy"))
+        outputs |= head_map(inputs) if self.head_map else {}
         made = keras.Model(inputs, outputs, name="heads")(read)
         return keras.Model({"image": image} | prompts if prompts else image, made, name=self.model)
 

@@ -1,5 +1,6 @@
 """Opens trained Keras networks."""
 
+import dataclasses
 import logging
 
 import keras
@@ -14,15 +15,16 @@ from sos_tf.core.locations import (
     bundled_folder,
     bundled_models,
 )
+from sos_tf.models.head_map import HEAD_MAP
 from sos_tf.models.networks import PRESETS, Architecture
-from sos_tf.models.weights import load_weights
+from sos_tf.models.weights import load_weights, stored_names
 
 _log = logging.getLogger(__name__)
 
 
-def _untrained(name: str) -> keras.Model:
+def _untrained(name: str, head_map: bool = False) -> keras.Model:
     """A bundled model's network, with the hub's backbone if that is the one it uses."""
-    architecture = Architecture.of(name)
+    architecture = dataclasses.replace(Architecture.of(name), head_map=head_map)
     network = architecture.build()
     if PRESETS[name].hub_backbone:
         architecture.load_pretrained(network)
@@ -50,9 +52,10 @@ def bundled_part(network: keras.Model) -> keras.Model:
 def load_network(name: str) -> keras.Model:
     """The network of a bundled model, a run folder or a .keras file."""
     if name in (*bundled_models(), *MASK_NETWORKS):
-        network = _untrained(name)
+        file = bundled_folder(name) / f"{name}.weights.h5"
+        network = _untrained(name, HEAD_MAP in stored_names(file))
         part = network.get_layer("heads") if PRESETS[name].hub_backbone else network
-        if untrained := load_weights(part, bundled_folder(name) / f"{name}.weights.h5"):
+        if untrained := load_weights(part, file):
             _log.warning("Not in the bundled %s, so untrained: %s", name, ", ".join(untrained))
         return network
     path = expanded(name)

@@ -65,6 +65,12 @@ def load_weights(model: keras.Model, file: Path) -> list[str]:
     return list(layers)
 
 
+def stored_names(file: Path) -> set[str]:
+    """The names of the layers and the nested models in a .weights.h5 file."""
+    with h5py.File(file) as stored:
+        return {name for path, _ in _stored_layers(stored) for name in path.split("/")}
+
+
 def _stored_layers(model: h5py.Group, prefix: str = "") -> Iterator[tuple[str, list[np.ndarray]]]:
     for layer in model["layers"].values():
         own = layer["vars"]

@@ -35,8 +35,7 @@ def decode_reply(row: dict[str, Any], info: ModelInfo) -> Arrays:
     def levels(name: str) -> np.ndarray:
         return np.asarray(Image.open(io.BytesIO(row[f"{name}_png_bytes"])))
 
-    if "saliency" in info.outputs:
-        row = row | {"saliency": levels("saliency") / 255}
+    row = row | {x: levels(x) / 255 for x in ("saliency", "head_map") if x in info.outputs}
     if "object_logits" in info.outputs:
         logits = levels("object_logits") / LEVELS_A_LOGIT
         row = row | {"object_logits": logits.reshape(len(logits), -1, MAX_BOXES)}

@@ -17,7 +17,7 @@ SOURCES = (
     "blanks",
 )
 _DATA_FLAGS = ("dataset", "masks", "backgrounds", "boxes", "unlabelled", "artwork", "exclude")
-_MODEL_FLAGS = ("weights", "init", "filter_model", "teacher", "coarse_models")
+_MODEL_FLAGS = ("weights", "init", "filter_model", "teacher", "coarse_models", "head_model")
 _SETTLE_RATE, _FINISH_RATE = 0.3, 0.1
 
 
@@ -53,6 +53,8 @@ class Recipe:
     init: str = _flag("", "Load the matching layers of this bundled model, run folder or .keras.")
     imitate: bool = _flag(True, "Where a photo has no label for an output, hold it to --init's.")
     freeze: str = _flag("", 'Train no layer up to this one of the backbone; "backbone" for all.')
+    head_map: bool = _flag(False, "Give the model of --init a head map, and train only that.")
+    head_model: str = _flag("", "A model whose head map labels the heads that have no box.")
 
     dataset: str = _flag("shapes", "The labelled photos to learn from.")
     categories: str = _flag("", "NAME,...: only these kinds of object count in --dataset.")

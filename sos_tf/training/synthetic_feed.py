@@ -41,9 +41,13 @@ class SyntheticFeed:
         self._backbone = network.get_layer("backbone")
         self._cache_dir = cache_dir or Path(recipe.workdir) / "features"
         self._records, self._held_out = (
-            [[sample.record for sample in part(flag)] for flag in ("masks", "dataset")]
+            [
+                [sample.record for sample in samples]
+                for samples in (part("masks") if task.needs_masks else [], part("dataset"))
+            ]
             for part in (sources.samples, sources.validation)
         )
+        task.check(self._records[1])
 
     def training(self, stage: int, start: int) -> Iterator[pipeline.Example]:
         """The batches of a stage, from its step `start` on."""
@@ -66,7 +70,7 @@ class SyntheticFeed:
     @functools.cached_property
     def validation(self) -> tf.data.Dataset | None:
         """--validation_size examples of the held-out photos, the same for every --seed."""
-        if not self._held_out[0]:
+        if not self._held_out[0 if self._task.needs_masks else 1]:
             return None
         size, make = self._recipe.validation_size, self._task.examples(*self._held_out)
         seeds = np.arange(size)

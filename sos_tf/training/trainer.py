@@ -1,5 +1,6 @@
 """Sets a run up from its recipe."""
 
+import dataclasses
 import logging
 import tempfile
 import zlib
@@ -11,6 +12,7 @@ from tqdm.contrib.logging import logging_redirect_tqdm
 
 from sos_tf.core.errors import UsageError
 from sos_tf.core.locations import RUN_MODEL
+from sos_tf.models.head_map import HEAD_MAP
 from sos_tf.models.networks import Architecture
 from sos_tf.training.cluster import Cluster
 from sos_tf.training.feed import Feed
@@ -69,6 +71,7 @@ def _assemble(
             else Feed(recipe, sources, task, network, hardware, cache_dir)
         )
     _check_agreement(cluster, recipe, feed.fingerprint)
+    architecture = dataclasses.replace(architecture, head_map=HEAD_MAP in network.output)
 
     def copy() -> keras.Model:
         with hardware.scope():

@@ -85,3 +85,12 @@ def test_windows_lie_in_the_frame_whatever_the_clock(frames, window):
     windows = camera_windows(found, np.cumsum(gaps), SIZE, window)
     assert (windows[:, 2:] - windows[:, :2] == window).all()
     assert (windows >= 0).all() and (windows[:, 2:] <= SIZE).all()
+
+
+def test_it_stays_with_a_head_that_is_seen_low_on_the_subject():
+    head_map = np.zeros((56, 56), np.float32)
+    head_map[45:50, 26:30] = 1
+    subject = Selection((moments([[person(560)]])[0].ids > 0).astype(np.float32))
+    found = [Moment.of(n, not n, subject, head_map) for n in range(3)]
+    _, top, _, bottom = camera_windows(found, np.arange(3) / 25, SIZE, (1120, 200))[0]
+    assert top <= 450 and bottom >= 500

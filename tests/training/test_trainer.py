@@ -247,7 +247,8 @@ def test_recipes_are_valid_and_found_by_name(file, tmp_path, monkeypatch):
 
 
 def test_each_bundled_recipe_needs_only_the_models_before_it():
-    order = "glance_filter glance glance_fine outline glance_mobile matting_refiner matting_base"
+    order = "glance_filter glance glance_heads glance_heads_all glance_fine outline glance_mobile"
+    order += " glance_mobile_heads matting_refiner matting_base"
     made = {""}
     for name in order.split():
         recipe = parse(f"--flagfile={name}")
@@ -255,6 +256,7 @@ def test_each_bundled_recipe_needs_only_the_models_before_it():
             recipe.init,
             recipe.filter_model,
             recipe.teacher,
+            recipe.head_model,
             *recipe.coarse_models.split(","),
         ]
         needed = {model.rpartition("/")[2] for model in models}

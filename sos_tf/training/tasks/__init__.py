@@ -15,5 +15,5 @@ __all__ = ["SyntheticTask", "Task", "Validation", "task_of"]
 
 def task_of(recipe: Recipe) -> Task:
     """The task of a recipe's model."""
-    preset = PRESETS[recipe.model]
-    return importlib.import_module(f"{__name__}.{preset.task}").TASK(recipe)
+    module = "head_map" if recipe.head_map else PRESETS[recipe.model].task
+    return importlib.import_module(f"{__name__}.{module}").TASK(recipe)

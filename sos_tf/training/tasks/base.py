@@ -86,6 +86,11 @@ class Task(abc.ABC):
 class SyntheticTask(Task):
     """Makes its own examples from the photos of --masks and --dataset."""
 
+    needs_masks: ClassVar[bool] = True
+
+    def check(self, dataset: Sequence[Record]) -> None:
+        """Raises a DataError, before any work, if these photos cannot teach it."""
+
     @abc.abstractmethod
     def examples(
         self, masks: Sequence[Record], dataset: Sequence[Record]

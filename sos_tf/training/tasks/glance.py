@@ -3,12 +3,14 @@
 from collections.abc import Mapping
 from typing import Any
 
+import keras
 import numpy as np
 from keras import ops
 
 from sos_tf.core.geometry import area
 from sos_tf.core.objects import Objects
 from sos_tf.evaluation.boxes import Comparison, box_metrics
+from sos_tf.models.head_map import HEAD_MAP
 from sos_tf.models.layers import Tensors
 from sos_tf.models.object_masks import object_logits
 from sos_tf.runtimes.base import Arrays
@@ -30,6 +32,11 @@ class Glance(Saliency):
 
     labels = ("counts", "masks", "boxes")
     imitates = True
+
+    def prepare(self, network: keras.Model) -> None:
+        """A head map stays as its own stage left it."""
+        if HEAD_MAP in network.output:
+            network.get_layer("heads").get_layer(HEAD_MAP).trainable = False
 
     def losses(self, outputs: Tensors, batch: Tensors) -> Tensors:
         boxes, known = batch["boxes"], batch["has_boxes"]
@@ -66,7 +73,11 @@ class Glance(Saliency):
         salient = start["saliency"][:, 2::4, 2::4] * (1 - ops.min(absent, axis=-1))
         objects = ops.sum(owners * salient, _PIXELS) / (ops.sum(salient, _PIXELS) + 10)
         no_ids = ops.cast(ops.max(batch["ids"], _PIXELS) == 0, "float32")
-        return {
+        held = {}
+        if HEAD_MAP in start:  # Its features change if the backbone trains.
+            heads = losses.cross_entropy(outputs["head_logits"], start[HEAD_MAP])
+            held["head_imitation"] = 3 * ops.mean(heads, _PIXELS)
+        return held | {
             "count_imitation": COUNT_WEIGHT * no_count * count,
             "map_imitation": 3 * (1 - batch["has_mask"]) * ops.mean(maps, _PIXELS),
             "box_imitation": (1 - batch["has_boxes"]) * boxes,

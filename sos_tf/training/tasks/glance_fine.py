@@ -20,6 +20,7 @@ class GlanceFine(Glance):
         self._trains_both = recipe.freeze != "backbone" or not recipe.init
 
     def prepare(self, network: keras.Model) -> None:
+        super().prepare(network)
         network.get_layer("heads").get_layer(COARSE).trainable = self._trains_both
 
     def losses(self, outputs: Tensors, batch: Tensors) -> Tensors:

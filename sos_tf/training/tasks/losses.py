@@ -29,12 +29,15 @@ def map_loss(kind: str, scores: Tensor, mask: Tensor, valid: Tensor, beta: float
         return weighted_smooth_l1(scores, mask, valid, beta)
     each = 0.5 * (scores - mask) ** 2 if kind == "euclidean" else cross_entropy(scores, mask)
     loss = ops.sum(each * valid, _PIXELS) / ops.sum(valid, _PIXELS)
-    if kind == "cross_entropy_iou":
-        found, salient = ops.sigmoid(scores) * valid, ops.sum(mask, _PIXELS)
-        shared = ops.sum(found * mask, _PIXELS)
-        union = ops.sum(found, _PIXELS) + salient - shared
-        loss += ops.minimum(salient, 1) * (1 - shared / (union + 1))
-    return loss
+    return loss + iou_loss(scores, mask, valid) if kind == "cross_entropy_iou" else loss
+
+
+def iou_loss(logits: Tensor, mask: Tensor, valid: Tensor) -> Tensor:
+    """1 - the soft IoU over the valid pixels, or 0 for an empty mask."""
+    found, salient = ops.sigmoid(logits) * valid, ops.sum(mask, _PIXELS)
+    shared = ops.sum(found * mask, _PIXELS)
+    union = ops.sum(found, _PIXELS) + salient - shared
+    return ops.minimum(salient, 1) * (1 - shared / (union + 1))
 
 
 def cross_entropy(logits: Tensor, target: Tensor) -> Tensor:
