@@ -12,10 +12,11 @@ from sos_tf.core.objects import Objects
 from sos_tf.core.outputs import MANY
 from sos_tf.core.prompts import DROP, KEEP
 from sos_tf.core.restoring import restored
-from sos_tf.core.selection import SPECK, Selection
+from sos_tf.core.selection import CELLS, SPECK, Selection
 from sos_tf.cutout.composing import Background, Colour, composed, own_alpha
 from sos_tf.cutout.crops import best_crop
 from sos_tf.cutout.foreground import estimate_foreground
+from sos_tf.cutout.heads import focus
 from sos_tf.cutout.layout import Layout
 from sos_tf.cutout.matting import refine
 from sos_tf.images import ImageSource, Photo, Size, Window
@@ -346,7 +347,15 @@ class Prediction:
         if (quick := self._quick) is None:
             return None
         owners = quick.owners((quick.subject.shape[1], quick.subject.shape[0]))
-        return best_crop(quick.subject, self.photo.size, aspect, margin, owners, pad)
+        head_map = self.outputs.get("head_map")
+        return best_crop(quick.subject, self.photo.size, aspect, margin, owners, pad, head_map)
+
+    @property
+    def focus(self) -> tuple[float, float] | None:
+        """The x and y in 0..1 to keep in view, as CSS's `object-position` and CDNs take them."""
+        if (quick := self._quick) is None:
+            return None
+        return focus(quick.ids((CELLS, CELLS)), self.photo.size, self.outputs.get("head_map"))
 
     @functools.cached_property
     def mask(self) -> np.ndarray | None:

@@ -17,7 +17,7 @@ from sos_tf.jobs.rows import Row
 
 _SCORE_COLUMNS = [f"score_{count}" for count in range(len(COUNT_LABELS))]
 _CSV_COLUMNS = ["path", "width", "height", "count", *_SCORE_COLUMNS, "boxes", "files", "error"]
-_CSV_COLUMNS += ["quality"]  # New ones go last, for programs that count columns.
+_CSV_COLUMNS += ["quality", "focus"]  # New ones go last, for programs that count columns.
 _SPARE_WIDTH = 10
 
 

@@ -12,7 +12,7 @@ CATEGORY = "object"  # What every object is called in formats that need a name.
 def row_of(path: str, prediction: Prediction, rated: bool = True) -> Row:
     """A prediction's JSONL row. Unless `rated` it has no quality, which costs an outline."""
     quality = prediction.quality if rated else None
-    scores, boxes = prediction.scores, prediction.boxes
+    scores, boxes, focus = prediction.scores, prediction.boxes, prediction.focus
     return {
         "path": path,
         "width": prediction.width,
@@ -22,4 +22,5 @@ def row_of(path: str, prediction: Prediction, rated: bool = True) -> Row:
         "boxes": boxes and [box._asdict() | {"score": round(box.score, 4)} for box in boxes],
         "files": {},
         "quality": None if quality is None else round(quality, 4),
+        "focus": focus and {"x": round(focus[0], 3), "y": round(focus[1], 3)},
     }

@@ -227,4 +227,4 @@ def test_only_rows_of_the_fine_model_pay_for_a_quality(cli, outlines):
     assert "a.png" in printed(fine) and not printed(fine, "--count=0", "--format=jsonl")
     assert json.loads(printed(fine, "--format=jsonl"))["quality"] == 0.8765
     (row,) = csv.DictReader(io.StringIO(printed(fine, "--format=csv")))
-    assert (row["quality"], list(row)[-2:]) == ("0.5", ["error", "quality"])
+    assert (row["quality"], list(row)[-3:]) == ("0.5", ["error", "quality", "focus"])

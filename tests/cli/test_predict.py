@@ -21,7 +21,17 @@ def test_rows_match_the_python_api(cli, glance):
     status, out, _ = cli("predict", PERSON, "--format=jsonl")
     (row,), prediction = rows(out), glance.predict(PERSON)
     assert status == 0
-    assert list(row) == ["path", "width", "height", "count", "scores", "boxes", "files", "quality"]
+    assert list(row) == [
+        "path",
+        "width",
+        "height",
+        "count",
+        "scores",
+        "boxes",
+        "files",
+        "quality",
+        "focus",
+    ]
     np.testing.assert_allclose(row["scores"], prediction.scores, atol=1e-5)
     assert [tuple(box.values())[:4] for box in row["boxes"]] == [b[:4] for b in prediction.boxes]
 
