@@ -54,7 +54,8 @@ class HeadExamples:
     def __call__(self, seed: int) -> Arrays:
         rng = np.random.default_rng(seed)
         pictures = [Image.new("RGB", (side, side)) for side in (self._side, _LABEL_SIDE)]
-        xs, ys = ([0, *rng.uniform(0.35, 0.65, n - 1), 1] for n in rng.choice(_PANES))
+        panes = _PANES[rng.integers(len(_PANES))]
+        xs, ys = ([0, *rng.uniform(0.35, 0.65, n - 1), 1] for n in panes)
         for row, column in np.ndindex(len(ys) - 1, len(xs) - 1):
             pane = Objects(np.array([[xs[column], ys[row], xs[column + 1], ys[row + 1]]]))
             number = int(rng.choice(len(self._records), p=self._chances))

@@ -25,7 +25,8 @@ def agreed(ops: Any, outputs: dict[str, Array]) -> dict[str, Array]:
     """
     if "proposals" not in outputs or "scores" not in outputs:
         return outputs
-    scores, proposals, logits = map(outputs.get, ("scores", "proposals", "object_logits"))
+    scores, proposals = outputs["scores"], outputs["proposals"]
+    logits = outputs.get("object_logits")
     best, counts = ops.max(scores, axis=1, keepdims=True), np.arange(MANY + 1, dtype=np.float32)
     count = MANY - ops.max(_number(ops, scores >= best) * (MANY - counts), axis=1, keepdims=True)
     ranks = np.arange(proposals.shape[1], dtype=np.float32)
@@ -66,7 +67,7 @@ def _moved_last(ops: Any, specks: Array, proposals: Array, logits: Array) -> tup
     before = ops.matmul(specks, np.float32(ranks[:, None] < ranks))
     places = (1 - specks) * (ranks - before) + specks * (number - 1 - before)
     order = ops.maximum(1 - ops.abs(ops.expand_dims(places, 2) - ranks), 0)  # [batch, from, to]
-    proposals = proposals * (1 - ops.expand_dims(specks, 2) * np.float32([0, 0, 0, 0, 1]))
+    proposals = proposals * (1 - ops.expand_dims(specks, 2) * np.array([0, 0, 0, 0, 1], "f"))
     logits = ops.matmul(ops.reshape(logits, (-1, rows * columns, number)), order)
     proposals = ops.matmul(ops.transpose(order, (0, 2, 1)), proposals)
     return proposals, ops.reshape(logits, (-1, rows, columns, number))

@@ -50,9 +50,8 @@ class HeadMapStage(SyntheticTask):
         from sos_tf.data.head_examples import HeadExamples  # It needs TensorFlow.
 
         model = self._labeller
-        return HeadExamples(
-            dataset, self._side, model and (lambda x: model.predict(x).outputs[HEAD_MAP])
-        )
+        finder = (lambda x: model.predict(x).outputs[HEAD_MAP]) if model else None
+        return HeadExamples(dataset, self._side, finder)
 
     def check(self, dataset: Sequence[Record]) -> None:
         if not (self._labeller or any(record.heads for record in dataset)):
@@ -74,8 +73,8 @@ class HeadMapStage(SyntheticTask):
         for outputs, labels in results:
             heads, known = (labels[name] > 127 for name in ("heads", "known"))
             found = known & (resized(outputs[HEAD_MAP], heads.shape) > 0.5)
-            shared += np.count_nonzero(found & heads)
-            union += np.count_nonzero(found | heads)
+            shared += int(np.sum(found & heads))
+            union += int(np.sum(found | heads))
         return Validation({"head_iou": float(shared / max(union, 1))})
 
     def score(self, figures: Mapping[str, Any]) -> float:
