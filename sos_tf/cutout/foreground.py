@@ -85,7 +85,7 @@ def nearby_colours(ops: Any, pixels: Any, levels: Any) -> Any:
     planes = (shares**_PURITY * opacity + 1e-6) * ops.concatenate(
         [pixels[..., :3], 0 * opacity + 1], -1
     )
-    sums = sum(weight / side**2 * _box_sum(ops, planes, side) for side, weight in _WINDOWS)
+    sums: Any = sum(weight / side**2 * _box_sum(ops, planes, side) for side, weight in _WINDOWS)
     return sums[..., :3] / sums[..., 3:]
 
 

@@ -114,7 +114,7 @@ def flawed(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         (row, column), radius = rng.integers(len(image), size=2), int(log_uniform(rng, 4, 18))
         top, left = max(row - radius, 0), max(column - radius, 0)
         part = image[top : row + radius + 1, left : column + radius + 1]
-        y, x = np.indices(part.shape[:2], sparse=True)
+        y, x = np.ogrid[: len(part), : part.shape[1]]
         unlike = np.abs(part[..., :3] - np.float32(image[row, column, :3])).mean(axis=-1) / 80
         far = np.hypot(y + top - row, x + left - column) / radius
         cover = blurred((far + unlike < 0.75).astype(np.float32), rng.uniform(0.8, 1.8))

@@ -81,8 +81,8 @@ def joined(links: Iterable[Link | None]) -> Link | None:
 
 def _with_cuts(frames: Iterable[Frame]) -> Iterator[Step]:
     before = 0.0
-    pairs = itertools.pairwise(itertools.chain(_linked(frames), [(None, 0.0)]))
-    for (step, change), (_, after) in pairs:
+    end: list[tuple[Step | None, float]] = [(None, 0.0)]
+    for (step, change), (_, after) in itertools.pairwise(itertools.chain(_linked(frames), end)):
         assert step is not None
         is_cut = change > max(_CUT, max(before, after) + _SUDDEN)
         yield step._replace(back=None, forth=None) if is_cut else step
