@@ -34,6 +34,7 @@ class RunFolder:
             if self._stored["format_version"] > FORMAT_VERSION:
                 raise DataError(f"{self.path} was written by a newer sos-tf. Upgrade to resume it.")
             before, now = Recipe().deciding() | self._stored["recipe"], recipe.deciding()
+            before["mask_model"] = before["mask_model"] and "sam"  # In version 2 it named a model.
             if changed := [f"--{k}={before[k]}" for k in now if before[k] != now[k]]:
                 raise UsageError(
                     f"{self.path} holds a run with {' '.join(changed)}. Choose another --workdir."

@@ -4,7 +4,7 @@ import keras
 import numpy as np
 import pytest
 
-from sos_tf.core.errors import DataError
+from sos_tf.core.errors import DataError, UsageError
 from sos_tf.models.networks import Architecture
 from sos_tf.models.weights import named_weights
 from sos_tf.training.checkpoint import named_state, numbered_names
@@ -77,3 +77,12 @@ def test_a_checkpoint_goes_by_name_and_drops_nothing(tmp_path):
     assert not state["heads/new/kernel/momentum"].numpy().any()
     with pytest.raises(DataError, match="holds heads/b/kernel, which chain lacks"):
         folder.restore(shrunk, state_of(shrunk)[0])
+
+
+def test_a_run_that_named_its_mask_model_goes_on_with_sam(tmp_path):
+    stored = {"format_version": 2, "recipe": {"mask_model": "first/glance.tflite"}, "data": "same"}
+    (tmp_path / "run.json").write_text(json.dumps(stored))
+    with pytest.raises(UsageError, match="--mask_model=sam"):
+        RunFolder(Recipe(workdir=str(tmp_path)))
+    RunFolder(Recipe(workdir=str(tmp_path), mask_model="sam")).claim("same")
+    assert json.loads((tmp_path / "run.json").read_text())["recipe"]["mask_model"] == "sam"
