@@ -66,9 +66,9 @@ def page(request):
         yield request.getfixturevalue("new_page")(viewport=size)
         return
     page = request.getfixturevalue("firefox_page")
-    page.set_viewport_size(size)
-    yield page
-    page.goto("about:blank")
+    with page.new_tab():
+        page.set_viewport_size(size)
+        yield page
     # LiteRT.js logs its start on the channel for errors.
     assert not [x for x in page.take_errors() if not x.startswith(("INFO: ", "WARNING: ["))]
 

@@ -15,6 +15,8 @@ from websockets.sync.client import connect
 PATIENCE = 90
 PREFERENCES = {"browser.download.folderList": 2, "fission.autostart": False}
 PREFERENCES |= {"dom.ipc.processPrelaunch.enabled": False, "browser.startup.page": 0}
+# No panel is to take the keyboard's focus, and the window keeps it though no desktop gives it.
+PREFERENCES |= {"browser.download.alwaysOpenPanel": False, "focusmanager.testmode": True}
 KEYS = {"Enter": "\ue007", "Tab": "\ue004", "Shift": "\ue008"}
 # It is to reach no host by name, so none of its maker's services.
 PREFERENCES |= {"network.dns.disabled": True, "network.proxy.type": 0}
@@ -34,8 +36,7 @@ class Page:
         self._call("session.new", capabilities={})
         events = ["log.entryAdded", "browsingContext.downloadEnd", "browsingContext.load"]
         self._call("session.subscribe", events=events)
-        # In the tab that it starts with, the address bar keeps the keyboard's focus.
-        self._target = {"context": self._call("browsingContext.create", type="tab")["context"]}
+        self._target = {}
         self.keyboard = SimpleNamespace(press=self._press)
         self.mouse = SimpleNamespace(
             move=self._move,
@@ -74,6 +75,13 @@ class Page:
         keys = [KEYS.get(key, key) for key in chord.split("+")]
         downs = ({"type": "keyDown", "value": key} for key in keys)
         self._act("key", *downs, *({"type": "keyUp", "value": key} for key in reversed(keys)))
+
+    @contextlib.contextmanager
+    def new_tab(self):
+        """In the first tab, or one that has had a download, the page may lack the keyboard."""
+        self._target = {"context": self._call("browsingContext.create", type="tab")["context"]}
+        yield
+        self._call("browsingContext.close", **self._target)
 
     def take_errors(self):
         """Those that were logged since the last call."""
