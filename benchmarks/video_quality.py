@@ -23,7 +23,7 @@ import sos_tf
 from benchmarks.timing import figure, row, table
 from sos_tf.core.geometry import fit_within
 from sos_tf.images import Photo, read_mask
-from sos_tf.images.clips import Frame
+from sos_tf.images.frames import Frame
 from sos_tf.jobs.clips import Reframer
 from sos_tf.prediction import Prediction
 from sos_tf.video import Tracker

@@ -14,7 +14,7 @@ from sos_tf.core.errors import ImageError, UsageError
 from sos_tf.core.outputs import MAX_SIDE
 from sos_tf.core.parallel import MAX_WORKERS, ordered_map
 from sos_tf.images import MAX_PIXELS, ImageSource, Photo
-from sos_tf.images.clips import ClipSource
+from sos_tf.images.frames import ClipSource
 from sos_tf.prediction import Prediction
 from sos_tf.runtimes.base import Arrays, Runtime, default_threads
 from sos_tf.selecting.agreement import agreed_photo

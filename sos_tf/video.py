@@ -14,7 +14,8 @@ from sos_tf.core.errors import ImageError, UsageError
 from sos_tf.core.parallel import ordered_map
 from sos_tf.core.selection import Selection
 from sos_tf.images import ImageSource, Photo
-from sos_tf.images.clips import Animation, Clip, ClipSource, Frame, open_clip
+from sos_tf.images.clips import Animation, Clip, open_clip
+from sos_tf.images.frames import ClipSource, Frame
 from sos_tf.prediction import Prediction
 from sos_tf.runtimes.base import Arrays
 from sos_tf.selecting.tracking.between import Seen, filled, halved

@@ -57,8 +57,7 @@ class Selection:
 
     def masked_objects(self, size: Size) -> Objects:
         """The objects with bool masks of any size, not refined."""
-        numbers = np.arange(len(self.objects))[:, None, None]
-        masks = (self.owners(size) == numbers) & (self.mask(size) > 0.5)
+        masks = self.ids(size) == np.arange(1, len(self.objects) + 1)[:, None, None]
         return dataclasses.replace(self.objects, masks=masks)
 
 

@@ -20,7 +20,8 @@ from sos_tf.cutout.composing import Background, Colour, cropped
 from sos_tf.cutout.foreground import estimate_foreground
 from sos_tf.cutout.layout import Layout, visible_box
 from sos_tf.images import Size
-from sos_tf.images.clips import Animation, Clip, Frame, Picture
+from sos_tf.images.clips import Animation, Clip, Picture
+from sos_tf.images.frames import Frame
 from sos_tf.images.limits import check_size
 from sos_tf.prediction import Prediction
 from sos_tf.saving.encoding import Encoded, animation_suffix, encoded

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sos_tf.images import Photo, Size
-from sos_tf.images.clips import Frame
+from sos_tf.images.frames import Frame
 from sos_tf.selecting.tracking import flow
 
 _CUT = 0.5  # The least share of its texture that changes at a cut,
