@@ -49,16 +49,18 @@ class Level:
     ratio: tuple[float, float]  # How many times coarser the given alpha is.
     strand_scale: tuple[float, float]
     defocus: tuple[float, float]  # The deviation of the subject's blur.
+    lined_share: float = 0  # Of the real photos, those with lines drawn behind the subject.
 
 
 BASE = Level(
     side=128,
     margin=0,
-    real_share=0.8,
+    real_share=0.75,
     zoom=(0.8, 1.5),
     ratio=(1.5, 3),
     strand_scale=(0.3, 0.8),
     defocus=(0.2, 0.8),
+    lined_share=0.2,
 )
 REFINER = Level(
     side=104,
@@ -100,8 +102,11 @@ class Examples:
         zoom = log_uniform(rng, 0.8, 1.3) * _PHOTO_SIDE / max(photo.size)
         patch = Patch.on_edge(mask, zoom, self.level.side, rng)
         coarse = patch.of(found, photo.size) / 255 if found else None
-        pixels = recoloured(patch.of(photo), rng).astype(np.uint8)
-        return pixels, patch.of(mask) / 255, coarse
+        pixels, alpha = recoloured(patch.of(photo), rng), patch.of(mask) / 255
+        if self.level.lined_share and rng.random() < self.level.lined_share:
+            lined = clutter.lined(pixels, np.average(pixels, (0, 1), alpha + 1e-6), rng)
+            pixels = (lined + alpha[..., None] * (pixels - lined)).clip(0, 255)
+        return pixels.astype(np.uint8), alpha, coarse
 
     def _composite(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, None]:
         level = self.level
