@@ -2,6 +2,7 @@
 
 import functools
 import math
+from typing import Literal
 
 import numpy as np
 
@@ -26,23 +27,25 @@ def _bands(old: int, new: int, run: int) -> tuple[list[int], np.ndarray]:
     return starts.tolist(), weights / weights.sum(axis=-1, keepdims=True)
 
 
-def _to_height(plane: np.ndarray, height: int) -> np.ndarray:
+def _to_height(
+    plane: np.ndarray, height: int, order: Literal["C", "F"], clipped: bool = False
+) -> np.ndarray:
     old, width = plane.shape
     run = min(max(_PRODUCT // (_TAPS * width), 1), _RUN)
     starts, weights = _bands(old, height, run)
-    result = np.empty((len(starts), run, width), np.float32)
-    for band, start, own in zip(result, starts, weights, strict=True):
-        np.matmul(own, plane[start : start + own.shape[1]], out=band)
-    return result.reshape(-1, width)[:height]
+    result = np.empty((len(starts) * run, width), np.float32, order)
+    for top, start, own in zip(range(0, height, run), starts, weights, strict=True):
+        band = np.matmul(own, plane[start : start + own.shape[1]], out=result[top : top + run])
+        if clipped:  # While the band is still in the processor's cache.
+            band.clip(0, 1, out=band)
+    return result[:height]
 
 
-def resized(small: np.ndarray, size: Size) -> np.ndarray:
+def resized(small: np.ndarray, size: Size, clipped: bool = False) -> np.ndarray:
     """Pillow's bicubic resizing of a float32 [rows, columns] plane."""
-    wide = _to_height(small.T, size[0]).T
-    return _to_height(np.ascontiguousarray(wide), size[1])
+    return _to_height(_to_height(small.T, size[0], "F").T, size[1], "C", clipped)
 
 
 def restored(small: np.ndarray, size: Size) -> np.ndarray:
     """A resized map, clipped to 0..1."""
-    whole = resized(small, size)
-    return whole.clip(0, 1, out=whole)
+    return resized(small, size, clipped=True)
