@@ -164,7 +164,8 @@ class Model:
         outputs: Arrays = {}
         for runtime in self._runtimes:
             pixels = np.asarray(photo.rgb(runtime.info.network_size(photo.size)))
-            outputs = agreed_photo(runtime(pixels, threads)) | outputs
+            own = runtime(pixels, threads)
+            outputs = (own if runtime.info.agreed else agreed_photo(own)) | outputs
         if self._boxes_from_map:
             outputs["proposals"] = proposals_from_map(outputs["saliency"])
         return outputs

@@ -43,6 +43,7 @@ class ModelInfo:
     input_size: Size | None  # None: the photo's own, up to MAX_SIDE.
     fingerprint: str  # Of the trained weights, so all exports of one network share it.
     outlined: bool = False  # Whether the outline model redraws its masks.
+    agreed: bool = False  # Whether its graph makes the count and the objects agree.
 
     def network_size(self, photo: Size) -> Size:
         """The size to which a photo is resized for the network."""
@@ -68,4 +69,5 @@ class ModelInfo:
         outputs = tuple(fields["outputs"])
         outlined = fields.get("outlined", fields["name"] == "glance_fine")  # Older exports lack it.
         size = size and (size[0], size[1])
-        return cls(fields["name"], outputs, size, fields["fingerprint"], outlined)
+        agreed = fields.get("agreed", False)
+        return cls(fields["name"], outputs, size, fields["fingerprint"], outlined, agreed)

@@ -41,7 +41,7 @@ def export_onnx(
     The other arguments are those of `export_tflite`.
     """
     source = KerasRuntime(network)
-    info = source.info
+    info = dataclasses.replace(source.info, agreed=True)
     inputs = [[name] for name in (info.fingerprint, made_from) if name]
     output = claim(output_dir / f"{info.name}.onnx", *inputs, overwrite=overwrite)
     reference = Reference(source, check_images(photos, info))

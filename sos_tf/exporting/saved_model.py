@@ -1,5 +1,6 @@
 """Exports a SavedModel as the next version in a folder that TF Serving may be watching."""
 
+import dataclasses
 import errno
 import shutil
 import tempfile
@@ -54,19 +55,20 @@ def export_saved_model(
     large = [layer for layer in kept if layer.count_params() > _CONSTANT_WEIGHTS]
     small = [layer for layer in kept if layer not in large]
     source = KerasRuntime(network)
-    reference = Reference(source, check_images(photos, source.info))
-    outline = load_network(OUTLINE) if source.info.outlined else None
+    info = dataclasses.replace(source.info, agreed=True)
+    reference = Reference(source, check_images(photos, info))
+    outline = load_network(OUTLINE) if info.outlined else None
     large += leaves(outline) if outline else []
     with tempfile.TemporaryDirectory() as folder:  # So a kill leaves nothing in `output_dir`.
         temporary = Path(folder) / "model"
         with native_dilation(network), fused(network, narrowed):
             endpoints = saved_model_endpoints(
-                with_constants(network, small), source.info, max_pixels, outline
+                with_constants(network, small), info, max_pixels, outline
             )
             write_saved_model(large, endpoints, temporary)
         extra = temporary / "assets.extra"
         extra.mkdir()
-        (extra / MODEL_INFO).write_text(source.info.to_json())
+        (extra / MODEL_INFO).write_text(info.to_json())
         (extra / "tensors.txt").write_text(_tensor_names(temporary))
         _write_warm_up(extra / "tf_serving_warmup_requests", endpoints)
         reference.check(

@@ -23,14 +23,11 @@ def image_spec(info: ModelInfo, batch: int | None = None) -> tf.TensorSpec:
     return tf.TensorSpec((batch, height, width, 3), tf.uint8, "image")
 
 
-def answers(network: Network, info: ModelInfo, images: tf.Tensor, coarse: bool = False) -> Tensors:
-    """The network's outputs, the count, and the boxes that the count keeps, in 0..1.
-
-    `coarse` is for full int8, in which specks cannot be measured.
-    """
+def answers(network: Network, info: ModelInfo, images: tf.Tensor) -> Tensors:
+    """The network's outputs, the count, and the boxes that the count keeps, in 0..1."""
     raw = network(tf.cast(images, tf.float32))
     outputs = {name: raw[name] for name in info.outputs}
-    if not coarse:
+    if info.agreed:
         outputs = agreed(keras.ops, outputs)
     if "scores" in outputs:
         outputs["count"] = tf.argmax(outputs["scores"], axis=1, output_type=tf.int32)
@@ -55,14 +52,14 @@ def restored_maps(maps: tf.Tensor, shape: tf.Tensor) -> tf.Tensor:
     return tf.clip_by_value(resize_bicubic(maps, shape[0], shape[1]), 0, 1)
 
 
-def tflite_endpoints(network: keras.Model, info: ModelInfo, variant: str) -> dict[str, Endpoint]:
+def tflite_endpoints(network: keras.Model, info: ModelInfo) -> dict[str, Endpoint]:
     """`serving_default` for one resized image and, with a map, `resize_map` to any size.
 
-    With objects, `select` takes the answers to their subject. Full int8 is too coarse for that.
+    With objects, `select` takes the answers to their subject, if they are `agreed`.
     """
-    image, coarse = image_spec(info, batch=1), variant == "int8"
+    image = image_spec(info, batch=1)
     endpoints: dict[str, Endpoint] = {
-        "serving_default": (lambda image: answers(network, info, image, coarse), [image])
+        "serving_default": (lambda image: answers(network, info, image), [image])
     }
     if "saliency" in info.outputs:
         endpoints["resize_map"] = (
@@ -72,7 +69,7 @@ def tflite_endpoints(network: keras.Model, info: ModelInfo, variant: str) -> dic
                 tf.TensorSpec([2], tf.int32, "size"),
             ],
         )
-    if "object_logits" in info.outputs and not coarse:
+    if "object_logits" in info.outputs and info.agreed:
         given = tf.function(endpoints["serving_default"][0]).get_concrete_function(image)
         endpoints["select"] = (
             lambda *inputs: {"subject": subjects(dict(zip(_SELECTED_FROM, inputs, strict=True)))},

@@ -90,7 +90,9 @@ def convert(
     network: keras.Model, info: ModelInfo, variant: str, images: Sequence[np.ndarray] = ()
 ) -> bytes:
     """The unchecked file. Labels and description follow it as a zip, as in TFLite's metadata."""
-    endpoints = tflite_endpoints(network, info, variant)
+    # Full int8 is too coarse to measure specks.
+    info = dataclasses.replace(info, agreed=variant != "int8")
+    endpoints = tflite_endpoints(network, info)
 
     def calibration() -> Iterator[tuple[str, dict[str, np.ndarray]]]:
         for image in images[::2]:  # The other half checks the result on unseen photos.

@@ -51,7 +51,7 @@ def agreed(ops: Any, outputs: dict[str, Array]) -> dict[str, Array]:
 
 
 def agreed_photo(outputs: Arrays) -> Arrays:
-    """`agreed` for one photo. What an export has settled already stays as it is."""
+    """`agreed` for one photo. What agrees already stays as it is."""
     batch = agreed(np, {name: x[None] for name, x in outputs.items()})
     return {name: x[0] for name, x in batch.items()}
 
