@@ -42,8 +42,9 @@ def bundle(run: str, photos: str = "") -> None:
 
 
 def outline_tflite(network: keras.Model) -> bytes:
-    """The outline model with int8 weights: `encode` for a photo, and `decode` for each prompt."""
+    """A SAM with int8 weights: `encode` for a photo, and `decode` for each prompt."""
     backbone, heads = (network.get_layer(name) for name in ("backbone", "heads"))
+    image = tf.TensorSpec((1, *backbone.input_shape[1:]), tf.uint8, "image")
     specs = {
         name: tf.TensorSpec(
             (1, *(side or MAX_POINTS for side in x.shape[1:])),
@@ -57,7 +58,7 @@ def outline_tflite(network: keras.Model) -> bytes:
         return heads({k: tf.cast(x, tf.float32) for k, x in zip(specs, inputs, strict=True)})
 
     endpoints: dict[str, Endpoint] = {
-        "encode": (lambda image: backbone(tf.cast(image, tf.float32)), [specs["image"]]),
+        "encode": (lambda image: backbone(tf.cast(image, tf.float32)), [image]),
         "decode": (decode, list(specs.values())),
     }
     return to_tflite(network, endpoints, "int8_weights")

@@ -2,10 +2,9 @@
 
 import keras
 import numpy as np
-import tensorflow as tf
 
 from sos_tf.core.prompts import Prompt
-from sos_tf.exporting.conversion import Endpoint, to_tflite
+from sos_tf.exporting.bundle import outline_tflite
 from sos_tf.images import Photo
 from sos_tf.models import mask_decoder
 from sos_tf.models.backbones import hiera
@@ -32,19 +31,12 @@ class Sam:
     """It runs in LiteRT with int8 weights, on one thread for each caller."""
 
     def __init__(self, side: int) -> None:
-        network = published(side)
-        backbone, heads = (network.get_layer(name) for name in ("backbone", "heads"))
-        specs = {k: tf.TensorSpec((1, *x.shape[1:]), name=k) for k, x in heads.input.items()}
-        endpoints: dict[str, Endpoint] = {
-            "encode": (lambda x: backbone(x), [tf.TensorSpec((1, side, side, 3), name="image")]),
-            "decode": (lambda *x: heads(dict(zip(specs, x, strict=True))), list(specs.values())),
-        }
         self._side = side
-        self._network = Interpreters(to_tflite(network, endpoints, "int8_weights"), 1)
+        self._network = Interpreters(outline_tflite(published(side)), 1)
 
     def __call__(self, photo: Photo, boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """[boxes, side / 4, side / 4] logits of each box's mask, and its predicted IoU."""
-        pixels = np.asarray(photo.rgb((self._side, self._side)), np.float32)[None]
+        pixels = np.asarray(photo.rgb((self._side, self._side)))[None]
         grids = self._network.run({"image": pixels}, 1, "encode")
         grids["prior"] = np.zeros((1, self._side // 4, self._side // 4, 1), np.float32)
         prompts = ({"points": Prompt(tuple(box)).points(2)[None]} for box in boxes)
