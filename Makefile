@@ -20,7 +20,8 @@ test: $(VENV)/dev $(TOOLS)/datumaro/done $(TOOLS)/label_studio/done
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports
 	$(BIN)/mypy
-	SOS_TF_LABEL_TOOLS=$(abspath $(TOOLS)) $(BIN)/pytest --numprocesses=2 --dist=loadfile
+	OPENBLAS_NUM_THREADS=1 SOS_TF_LABEL_TOOLS=$(abspath $(TOOLS)) \
+		$(BIN)/pytest --numprocesses=2 --dist=loadfile --no-loadscope-reorder
 
 $(VENV)/plain: pyproject.toml setup.py
 	$(PYTHON) -m venv $(VENV)

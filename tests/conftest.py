@@ -1,8 +1,10 @@
 import csv
 import functools
 import os
+import shutil
 from pathlib import Path
 
+import filelock
 import hypothesis
 import pytest
 
@@ -14,6 +16,13 @@ pytest_plugins = ["tests.browsers"]
 hypothesis.settings.register_profile("quick", max_examples=40, derandomize=True, deadline=None)
 hypothesis.settings.load_profile("quick")
 os.environ["TF_CPP_MIN_LOG_LEVEL"] = "2"
+
+
+def pytest_collection_modifyitems(items):
+    """The slow folders go first, so that the workers end together."""
+    items.sort(
+        key=lambda item: item.path.parent.name not in ("experiments", "exporting", "training")
+    )
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -62,27 +71,34 @@ def cli(capsys):
 
 
 @pytest.fixture(scope="session")
-def tiny_run(tmp_path_factory):
-    """The run folder of a model with the tiny backbone, trained on the generated shapes."""
+def made_once(tmp_path_factory):
+    """A copy of the folder that a command writes. One of pytest's workers runs it for all."""
+    own = tmp_path_factory.getbasetemp()
+    shared = own.parent if "PYTEST_XDIST_WORKER" in os.environ else own / "shared"
 
     @functools.cache
-    def train(model):
-        folder = tmp_path_factory.mktemp(model)
-        assert main(["train", *TINY[model], f"--workdir={folder}"]) == 0
-        return folder
+    def make(name, *command):
+        with filelock.FileLock(shared / f"{name}.lock"):
+            if not (shared / f"{name}.done").exists():
+                assert main([*command[:-1], f"{command[-1]}={shared / name}"]) == 0
+                (shared / f"{name}.done").touch()
+        return shutil.copytree(shared / name, own / name)
 
-    return train
+    return make
 
 
 @pytest.fixture(scope="session")
-def tiny_export(tiny_run, shapes, tmp_path_factory):
-    @functools.cache
+def tiny_run(made_once):
+    """The run folder of a model with the tiny backbone, trained on the generated shapes."""
+    return lambda model: made_once(f"run_{model}", "train", *TINY[model], "--workdir")
+
+
+@pytest.fixture(scope="session")
+def tiny_export(made_once, tiny_run, shapes):
     def export(model, format):
-        folder = tmp_path_factory.mktemp(format)
-        flags = [f"--model={tiny_run(model)}", f"--format={format}", f"--output_dir={folder}"]
+        flags = [f"--model={tiny_run(model)}", f"--format={format}", f"--photos={shapes}/images"]
         flags += ["--variant=float32"] * (format == "tflite")
-        assert main(["export", *flags, f"--photos={shapes / 'images'}"]) == 0
-        return folder
+        return made_once(f"{format}_{model}", "export", *flags, "--output_dir")
 
     return export
 

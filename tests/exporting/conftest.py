@@ -1,11 +1,7 @@
 import pytest
 
-from sos_tf.cli import main
-
 
 @pytest.fixture(scope="session")
-def glance_export(tmp_path_factory):
+def glance_export(made_once):
     """The bundled model's Keras weights, over the hub's backbone, as a SavedModel."""
-    folder = tmp_path_factory.mktemp("exports")
-    assert main(["export", f"--output_dir={folder}"]) == 0
-    return folder / "1"
+    return made_once("saved_model_bundled", "export", "--output_dir") / "1"
