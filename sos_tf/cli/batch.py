@@ -13,6 +13,7 @@ from sos_tf.cli.terminal import complain
 from sos_tf.core.errors import ImageError, TakenError
 from sos_tf.core.files import VIDEO_SUFFIXES, walk_photos, walk_pictures
 from sos_tf.core.parallel import ordered_map
+from sos_tf.core.words import amount
 from sos_tf.images.clips import is_video, open_clip
 from sos_tf.jobs.rows import Row, row_of
 from sos_tf.model import Model
@@ -97,8 +98,8 @@ class Batch:
             own = earlier_results(dict(self._inputs), output_dir, recipe)
             self._inputs = [x for x in self._inputs if x.path not in own]
             if own:
-                results = "result" if len(own) == 1 else "results"
-                complain(f"Passed over {len(own)} earlier {results} of sos-tf, such as {min(own)}")
+                results = amount(len(own), "earlier result")
+                complain(f"Passed over {results} of sos-tf, such as {min(own)}")
                 self.failed |= not self._inputs
             self._folder = OutputFolder(output_dir, recipe, [*self.photos, *also_read], overwrite)
 

@@ -14,6 +14,7 @@ from sos_tf.cli import cutout_options, options
 from sos_tf.cli.options import FORMATS, PICTURE_FORMATS, PIPE
 from sos_tf.cli.terminal import complain
 from sos_tf.core.errors import ImageError, UsageError
+from sos_tf.core.words import amount
 
 if TYPE_CHECKING:
     from sos_tf.jobs.cutouts import Cutter
@@ -153,8 +154,7 @@ def _to_folder(chosen: argparse.Namespace, cutter: Cutter) -> int:
         for path in row.get("saved", ()):
             say_path(path, null=False)
     if corrected:
-        results = "result" if len(corrected) == 1 else "results"
-        complain(f"Kept {len(corrected)} corrected {results}, such as {corrected[0]}")
+        complain(f"Kept {amount(len(corrected), 'corrected result')}, such as {corrected[0]}")
     _name_doubtful(qualities)
     return int(batch.failed)
 

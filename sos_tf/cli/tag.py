@@ -2,6 +2,7 @@
 
 from sos_tf.cli import index_options, options
 from sos_tf.cli.terminal import complain, printable
+from sos_tf.core.words import amount
 
 
 def run(arguments: list[str]) -> int:
@@ -25,5 +26,5 @@ def run(arguments: list[str]) -> int:
     with open_library(chosen.folder, chosen.index) as library:
         model, _ = index_options.load_model(chosen, library)
         added = add_tag(library.store, chosen.word, chosen.examples, model, report)
-    print(f"{printable(chosen.word)}: {added} examples")
+    print(f"{printable(chosen.word)}: {amount(added, 'example')}")
     return int(bool(problems))

@@ -9,8 +9,9 @@ import tensorflow_datasets as tfds
 
 from sos_tf.core.errors import DataError
 from sos_tf.core.files import is_hidden
+from sos_tf.core.words import some
 from sos_tf.data.builders import ItemBuilder
-from sos_tf.labels.items import Item, some
+from sos_tf.labels.items import Item
 
 _log = logging.getLogger(__name__)
 

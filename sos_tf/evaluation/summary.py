@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from sos_tf.core.outputs import COUNT_LABELS
+from sos_tf.core.words import amount
 from sos_tf.evaluation.object_masks import THRESHOLDS
 
 CUES = {"no_cue": "no cue", "predicted_count": "predicted count", "true_count": "true count"}
@@ -29,7 +30,7 @@ def _counts(counts: dict[str, Any]) -> list[str]:
     mean, low, high = _percent([counts["mean_ap"], *counts["mean_ap_interval"]])
     confusion = zip(COUNT_LABELS, counts["confusion"], strict=True)
     return [
-        f"Counts, {counts['photos']} photos: mAP {mean} (95% interval {low} to {high}), "
+        f"Counts, {amount(counts['photos'], 'photo')}: mAP {mean} (95% interval {low} to {high}), "
         f"accuracy {counts['accuracy']:.1%}",
         _line("", COUNT_LABELS),
         _line("AP", _percent(counts["ap"])),
@@ -50,16 +51,17 @@ def as_table(results: dict[str, Any]) -> str:
     if "counts" in results:
         lines += ["", *_counts(results["counts"])]
     if maps := results.get("maps"):
-        lines += ["", f"Maps, {maps['photos']} photos"]
+        lines += ["", f"Maps, {amount(maps['photos'], 'photo')}"]
         lines += [_line(label, [f"{maps[name]:.4f}"]) for name, label in _MAP_FIGURES.items()]
     if "called_empty" in results:
         lines.append(_line("called empty", [f"{results['called_empty']:.1%}"]))
     for group, table in results.get("boxes", {}).items():
-        lines += ["", f"Boxes, {table['photos']} photos ({group.replace('_', ' ')})"]
+        lines += ["", f"Boxes, {amount(table['photos'], 'photo')} ({group.replace('_', ' ')})"]
         lines.append(_line("", ("precision", "recall", "F")))
         lines += [_line(CUES[cue], _percent(table[cue].values())) for cue in CUES if cue in table]
     if masks := results.get("object_masks"):
-        lines += ["", f"Object masks, {masks['photos']} photos with {masks['objects']} objects"]
+        photos, objects = (amount(masks[f"{noun}s"], noun) for noun in ("photo", "object"))
+        lines += ["", f"Object masks, {photos} with {objects}"]
         lines += [_line(f"AP at IoU {x:g}", _percent([masks[k]])) for k, x in THRESHOLDS.items()]
     if "ms_per_image" in results:
         lines += ["", f"Median time: {results['ms_per_image']:.1f} ms a photo"]

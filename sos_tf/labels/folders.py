@@ -8,9 +8,10 @@ from pathlib import Path
 
 from sos_tf.core.errors import DataError, UsageError
 from sos_tf.core.files import PHOTO_SUFFIXES, expanded, is_hidden, walk_photos
+from sos_tf.core.words import some
 from sos_tf.labels import coco, yolo
 from sos_tf.labels.annotations import with_categories
-from sos_tf.labels.items import Item, some
+from sos_tf.labels.items import Item
 from sos_tf.labels.label_table import read_labels
 from sos_tf.labels.mask_files import ID_FOLDERS, beside_their_masks, with_masks
 from sos_tf.labels.object_table import with_objects

@@ -139,12 +139,6 @@ def rotated(box: Sequence[float], degrees: float) -> tuple[float, ...]:
     return tuple((np.append(start + end - sides, start + end + sides) / 2).tolist())
 
 
-def some(names: Sequence[object]) -> str:
-    """The first few of a list, for a message."""
-    more = f" and {len(names) - 5} more" if len(names) > 5 else ""
-    return ", ".join(map(str, names[:5])) + more
-
-
 def photo_key(name: str) -> str:
     """What identifies one photo across the public sets that rename it.
 

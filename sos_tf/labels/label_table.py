@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 
 from sos_tf.core.errors import DataError
+from sos_tf.core.words import some
 from sos_tf.labels import paths
 from sos_tf.labels.annotations import annotated
-from sos_tf.labels.items import CORNERS, Annotation, Item, box_fault, size_of, some
+from sos_tf.labels.items import CORNERS, Annotation, Item, box_fault, size_of
 from sos_tf.labels.mask_files import with_ids
 from sos_tf.labels.splits import SPLITS, split_by_name
 from sos_tf.labels.spreadsheets import parse_count, read_rows, read_text

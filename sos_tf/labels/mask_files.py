@@ -11,9 +11,10 @@ import numpy as np
 
 from sos_tf.core.errors import DataError, ImageError
 from sos_tf.core.files import walk_photos
+from sos_tf.core.words import some
 from sos_tf.images.masks import has_several_ids, read_ids
 from sos_tf.labels.annotations import annotated
-from sos_tf.labels.items import Annotation, Item, some
+from sos_tf.labels.items import Annotation, Item
 from sos_tf.labels.segments import Rle
 from sos_tf.labels.sidecars import check_unshared, mention_unpaired
 

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from sos_tf.core.errors import DataError
-from sos_tf.labels.items import some
+from sos_tf.core.words import some
 
 _ESCAPE = re.compile(r"\\(x[0-9a-f]{2}|u[0-9a-f]{4}|[nrt])")
 _FOREIGN = re.compile(r"[/\\]|\.\.|\w+:")  # A path that does not start from the labels' folder.

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from sos_tf.core.errors import DataError
 from sos_tf.core.files import is_hidden
-from sos_tf.labels.items import some
+from sos_tf.core.words import some
 from sos_tf.labels.paths import folded
 
 _log = logging.getLogger(__name__)

@@ -9,9 +9,10 @@ import numpy as np
 from sos_tf.core.errors import DataError
 from sos_tf.core.files import walk_photos
 from sos_tf.core.objects import Objects
+from sos_tf.core.words import some
 from sos_tf.labels import sidecars
 from sos_tf.labels.annotations import is_on_photo
-from sos_tf.labels.items import CORNERS, Item, box_fault, photo_key, rotated, size_of, some
+from sos_tf.labels.items import CORNERS, Item, box_fault, photo_key, rotated, size_of
 
 _log = logging.getLogger(__name__)
 

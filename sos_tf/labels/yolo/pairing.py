@@ -6,8 +6,8 @@ from pathlib import Path
 
 from sos_tf.core.errors import DataError
 from sos_tf.core.files import PICTURE_SUFFIXES
+from sos_tf.core.words import some
 from sos_tf.labels import paths, sidecars
-from sos_tf.labels.items import some
 from sos_tf.labels.yolo.lines import holds_labels
 
 _log = logging.getLogger(__name__)

@@ -11,9 +11,10 @@ import yaml
 
 from sos_tf.core.errors import DataError
 from sos_tf.core.files import PICTURE_SUFFIXES, walk_photos
+from sos_tf.core.words import some
 from sos_tf.labels import paths
 from sos_tf.labels.annotations import annotated
-from sos_tf.labels.items import Item, some
+from sos_tf.labels.items import Item
 from sos_tf.labels.label_studio import as_objects, is_export
 from sos_tf.labels.splits import SPLITS, split_by_name
 from sos_tf.labels.spreadsheets import read_text
