@@ -43,7 +43,7 @@ def test_wheel_holds_recipes_and_cards_under_its_own_names(installed):
         "sos_tf",
         "sos_datasets",
         "sos_configs",
-        "sos_tf-0.1.0.dist-info",
+        "sos_tf-0.2.0.dist-info",
     }
     assert (installed / "sos_configs" / "quick.flags").exists()
     for name in sos_datasets.NAMES:
