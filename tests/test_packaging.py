@@ -14,7 +14,7 @@ from tests.support import CAT, ROOT
 # Runs the command as a plain install would: TensorFlow and Keras cannot be imported.
 # Nor can pillow-heif, which a distributor may leave out.
 PLAIN = """import sys
-sys.path.insert(0, sys.argv.pop(1))
+sys.path[:0] = sys.argv.pop(1), "latest"
 sys.modules.update(tensorflow=None, keras=None, tensorflow_datasets=None, pillow_heif=None)
 import sos_tf.cli
 assert sos_tf.__file__.startswith(sys.path[0])
@@ -30,6 +30,9 @@ def installed(tmp_path_factory):
     subprocess.run(build, check=True)
     assert next(folder.glob("*.whl")).stat().st_size < 95e6
     zipfile.ZipFile(next(folder.glob("*.whl"))).extractall(folder / "site")
+    # The test tools hold NumPy back, and a plain install gets the latest.
+    pip = [sys.executable, "-m", "pip", "install", "--quiet", "--target", folder / "latest"]
+    subprocess.run([*pip, "numpy"], check=True)
     return folder / "site"
 
 
@@ -50,10 +53,12 @@ def test_wheel_holds_recipes_and_cards_under_its_own_names(installed):
         assert (installed / "sos_datasets" / name / "CITATIONS.bib").exists()
 
 
-def test_plain_install_predicts_indexes_and_evaluates_in_silence(installed, shapes):
+def test_a_plain_install_runs_its_commands_in_silence(installed, shapes):
     for arguments, expected in [
         (["predict", CAT, "--report=report.html"], "cat.jpg"),
         (["predict", CAT, "--model=glance_fine"], "cat.jpg"),
+        (["cutout", CAT, "cat.png", "--model=glance", "--size=99x99", "--shadow"], "cat.png"),
+        (["crop", CAT, "--aspect=3:1", "--output_dir=crops"], "cat_crop.jpg"),
         (["index", CAT.parent], "8 indexed"),
         (["search", "a cat", CAT.parent, "--top=1"], "cat.jpg"),
         (["evaluate", f"--dataset={shapes}"], "max F"),

@@ -65,7 +65,7 @@ def labelled(record: Record, annotated: Objects | None = None) -> Sample:
 
 def _clearly_largest(ranked: Objects, count: int) -> Objects | None:
     """The first `count` objects, if they stand well clear of the rest."""
-    areas = np.append(ranked.areas, 0)
+    areas = np.pad(ranked.areas, (0, 1))
     if count == MANY:
         count = max(MANY, int(np.sum(areas >= 0.25 * areas[0])))
     return ranked[:count] if count <= len(ranked) and areas[count] < areas[count - 1] / 2 else None

@@ -47,7 +47,7 @@ class MapMetrics:
         """The figures, and the curves from the highest threshold to the lowest."""
         mean = {name: total / self.photos for name, total in self._sums.items()}
         true_rate, false_rate = (
-            np.append(0, self._sums[name] / (self._with_both or np.nan))
+            np.pad(self._sums[name] / (self._with_both or np.nan), (1, 0))
             for name in ("true_rate", "false_rate")
         )
         return {

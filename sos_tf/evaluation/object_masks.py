@@ -63,6 +63,6 @@ class MaskAp:
     def _ap(self, verdicts: list[bool | None]) -> float:
         order = np.argsort(np.negative(self._scores), kind="stable")
         hits = np.cumsum([verdicts[i] for i in order if verdicts[i] is not None])
-        precision = np.append(hits / np.arange(1, len(hits) + 1), 0)
+        precision = np.pad(hits / np.arange(1, len(hits) + 1), (0, 1))
         best_from_here = np.maximum.accumulate(precision[::-1])[::-1]
         return float(best_from_here[np.searchsorted(hits / self.objects, _RECALLS)].mean())
