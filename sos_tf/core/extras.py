@@ -30,10 +30,17 @@ def need_tensorflow(purpose: str, extra: str = "train") -> None:
         raise UsageError(f"{purpose} needs KERAS_BACKEND=tensorflow, not {backend}.")
     if "tensorflow" not in sys.modules:
         os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
+        if _lacks_avx512():  # There oneDNN takes minutes to convolve one image with variables.
+            os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
         with native_chatter_hidden():
             tensorflow = importlib.import_module("tensorflow")
             if "TF_CONFIG" not in os.environ:  # Workers must be joined before the first op.
                 tensorflow.constant(0)  # It logs as well.
+
+
+def _lacks_avx512() -> bool:
+    extensions = importlib.import_module("numpy").show_config("dicts")["SIMD Extensions"]
+    return "X86_V4" in extensions.get("not found", ())
 
 
 @contextlib.contextmanager

@@ -18,6 +18,15 @@ def leaves(model: keras.Model) -> list[keras.Layer]:
     return [layer for part in nested for layer in part]
 
 
+def convolutions(model: keras.Model) -> list[keras.Layer]:
+    """The layers that a SavedModel must hold as constants, however large.
+
+    For one image and a kernel in a variable, TensorFlow's oneDNN convolution is hundreds of times
+    slower on a processor without AVX-512.
+    """
+    return [layer for layer in leaves(model) if isinstance(layer, keras.layers.Conv2D)]
+
+
 @contextlib.contextmanager
 def _replaced(name: str, methods: dict[keras.Layer, Callable[..., Any]]) -> Iterator[None]:
     for layer, method in methods.items():
@@ -68,7 +77,8 @@ def with_constants(
     function: Callable[..., Any], layers: Sequence[keras.Layer]
 ) -> Callable[..., Any]:
     """`function`, in whose graph the weights of these layers are constants."""
-    values = [(weight, weight.numpy()) for layer in layers for weight in layer.weights]
+    with tf.init_scope():  # It may be called while a graph is traced.
+        values = [(weight, weight.numpy()) for layer in layers for weight in layer.weights]
 
     def traced(x: tf.Tensor) -> Any:
         with keras.StatelessScope(values):

@@ -1,5 +1,7 @@
 """The served outline model, which runs the Keras weights, against Python's int8 file."""
 
+import functools
+
 import numpy as np
 import tensorflow as tf
 from PIL import Image
@@ -25,7 +27,8 @@ def test_the_graph_redraws_a_close_up_as_python_does(glance):
 
     given = {"subject": quick.subject, "claims": quick.claims, "boxes": quick.objects.boxes}
     given = {k: tf.constant(x) for k, x in (given | {"box_scores": quick.objects.scores}).items()}
-    served = redrawn(load_network(OUTLINE), given, tf.constant(np.asarray(photo)))
+    traced = tf.function(functools.partial(redrawn, load_network(OUTLINE)), autograph=False)
+    served = traced(given, tf.constant(np.asarray(photo)))
     mask, wanted = served["subject"].numpy() > 0.5, expected.subject > 0.5
     assert (mask & wanted).sum() > 0.97 * (mask | wanted).sum()
     assert abs(served["quality"] - expected.quality) < 0.03

@@ -165,6 +165,12 @@ def test_bundled_keras_weights_are_the_bundled_tflites(glance_export, glance):
     assert sum(path.stat().st_size for path in glance_export.rglob("*")) < 100e6  # Weights once.
 
 
+def test_no_convolution_reads_a_variable(glance_export):
+    stored = tf.train.list_variables(str(glance_export / "variables" / "variables"))
+    ranks = {len(shape) for _, shape in stored}
+    assert 2 in ranks and 4 not in ranks
+
+
 def test_ops_are_within_the_allow_list(glance_export, tiny_export):
     allowed = set((ROOT / "tests" / "exporting" / "core_ops.txt").read_text().split())
     mobile = tf.function(load_network("glance_mobile"))  # Its backbone has ops of its own.

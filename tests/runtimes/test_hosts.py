@@ -1,11 +1,13 @@
 """The library inside other people's programs: their buffers, processes and file descriptors."""
 
+import importlib
 import os
 import pickle
 import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -158,3 +160,16 @@ def test_a_hosts_keras_backend_is_named_not_changed(monkeypatch):
     monkeypatch.setenv("KERAS_BACKEND", "jax")
     with pytest.raises(sos_tf.UsageError, match="KERAS_BACKEND=tensorflow, not jax"):
         need_tensorflow("This model")
+
+
+@pytest.mark.parametrize(
+    ("lacks", "given", "expected"), [("X86_V4", "", "0"), ("X86_V4", "1", "1"), ("SVE", "", "")]
+)
+def test_onednn_is_off_without_avx512_unless_asked_for(lacks, given, expected, monkeypatch):
+    extensions = {"SIMD Extensions": {"not found": [lacks]}}
+    monkeypatch.setattr(np, "show_config", lambda mode: extensions)
+    monkeypatch.setattr(os, "environ", {"TF_ENABLE_ONEDNN_OPTS": given} if given else {})
+    monkeypatch.delitem(sys.modules, "tensorflow", raising=False)
+    monkeypatch.setattr(importlib, "import_module", lambda name: sys.modules.get(name, Mock()))
+    need_tensorflow("This model")
+    assert os.environ.get("TF_ENABLE_ONEDNN_OPTS", "") == expected

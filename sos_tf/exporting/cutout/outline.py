@@ -6,12 +6,15 @@ import keras
 import tensorflow as tf
 
 from sos_tf.core.prompts import ABSENT, BOTTOM_RIGHT, OUTSIDE, PRIOR_SIDE, SIDE, TOP_LEFT
+from sos_tf.exporting.rewrites import convolutions, with_constants
 from sos_tf.exporting.signatures import Tensors
 from sos_tf.selecting.subject import close_up, mask_of, prior_of
 
 
 def redrawn(network: keras.Model, found: Tensors, image: tf.Tensor) -> Tensors:
     """The `subject`, its `quality` and, with objects, their `claims`, from uint8 RGB."""
+    parts = map(network.get_layer, ("backbone", "heads"))
+    encode, decode = (with_constants(part, convolutions(part)) for part in parts)
     size, corner = close_up(keras.ops, found["subject"])
 
     def view(planes: tf.Tensor, side: int) -> tf.Tensor:
@@ -26,12 +29,12 @@ def redrawn(network: keras.Model, found: Tensors, image: tf.Tensor) -> Tensors:
         )
 
     pixels = tf.ensure_shape(view(image, SIDE), (1, SIDE, SIDE, 3))
-    encoding = network.get_layer("backbone")(pixels) | {"image": pixels}
+    encoding = encode(pixels) | {"image": pixels}
     before, after = (tf.cast(x[::-1], tf.int32) for x in (corner, size - corner - SIDE))
 
     def draw(prior: tf.Tensor, points: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         prior = tf.reshape(prior, (1, PRIOR_SIDE, PRIOR_SIDE))
-        drawn = network.get_layer("heads")(encoding | {"prior": prior, "points": points[None]})
+        drawn = decode(encoding | {"prior": prior, "points": points[None]})
         logits = tf.pad(drawn["logits"][0], tf.stack([before, after], 1), constant_values=OUTSIDE)
         return logits, drawn["quality"][0]
 
