@@ -28,8 +28,21 @@ def test_an_example_has_a_fixed_shape_and_follows_from_its_seed(level, size):
     np.testing.assert_equal(make(11), example)
 
 
+PLAIN = dataclasses.replace(BASE, real_share=1, lined_share=0, noisy_share=0)
+
+
+def test_lines_in_a_real_example_pass_behind_its_subject():
+    make = Examples(dataclasses.replace(PLAIN, lined_share=1), [disc])
+    spreads = [
+        [np.ptp(x["image"][x["alpha"] == level, 0]) for level in (255, 0)]
+        for x in map(make, range(10))
+    ]
+    on_subject, behind = np.median(spreads, axis=0)
+    assert on_subject < 10 < behind
+
+
 def test_a_real_example_keeps_photo_map_and_mask_aligned():
-    make = Examples(dataclasses.replace(BASE, real_share=1), [disc])
+    make = Examples(PLAIN, [disc])
     for example in map(make, range(10)):
         truth, grey = example["alpha"] > 127, example["image"][..., :3].mean(axis=-1)
         assert 0 < truth.mean() < 1

@@ -50,6 +50,7 @@ class Level:
     strand_scale: tuple[float, float]
     defocus: tuple[float, float]  # The deviation of the subject's blur.
     lined_share: float = 0  # Of the real photos, those with lines drawn behind the subject.
+    noisy_share: float = 0  # Those in which noise all but hides the edge.
 
 
 BASE = Level(
@@ -61,6 +62,7 @@ BASE = Level(
     strand_scale=(0.3, 0.8),
     defocus=(0.2, 0.8),
     lined_share=0.2,
+    noisy_share=0.03,
 )
 REFINER = Level(
     side=104,
@@ -86,6 +88,9 @@ class Examples:
         rng = np.random.default_rng(seed)
         is_real = rng.random() < self.level.real_share
         pixels, alpha, coarse = self._real(rng) if is_real else self._composite(rng)
+        if self.level.noisy_share and rng.random() < self.level.noisy_share:
+            noise = rng.uniform(0, 255, pixels.shape)
+            pixels = (noise + rng.uniform(0, 0.5) * (pixels - noise)).astype(np.uint8)
         if coarse is None:
             coarse = coarsened(alpha, log_uniform(rng, *self.level.ratio), rng)
         levels = (np.dstack([coarse, alpha]).clip(0, 1) * 255 + 0.5).astype(np.uint8)
