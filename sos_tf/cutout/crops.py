@@ -113,9 +113,8 @@ def worths(
         rooms: Pairs of a room around the heads, in windows, and what they are worth with it.
     """
     ends = np.stack([starts, starts + length])
-    before = np.cumulative_sum(profile, dtype=float, include_initial=True) / max(
-        profile.sum(), 1e-9
-    )
+    before = np.cumulative_sum(profile, dtype=float, include_initial=True)
+    before /= max(before[-1], 1e-9)
     (scores,) = np.diff(np.interp(ends, np.linspace(0, side, len(before)), before), axis=0)
     is_inside = (ends > 0) & (ends < side)  # The photo's own edge cuts nothing.
     main, largest = np.zeros(len(starts)), max((x.share for x in heads if x.cost), default=0)
