@@ -18,13 +18,13 @@ def leaves(model: keras.Model) -> list[keras.Layer]:
     return [layer for part in nested for layer in part]
 
 
-def convolutions(model: keras.Model) -> list[keras.Layer]:
-    """The layers that a SavedModel must hold as constants, however large.
+def is_convolution(layer: keras.Layer) -> bool:
+    """Whether a SavedModel must hold its kernel as a constant, however large.
 
     For one image and a kernel in a variable, TensorFlow's oneDNN convolution is hundreds of times
     slower on a processor without AVX-512.
     """
-    return [layer for layer in leaves(model) if isinstance(layer, keras.layers.Conv2D)]
+    return isinstance(layer, keras.layers.Conv2D)
 
 
 @contextlib.contextmanager

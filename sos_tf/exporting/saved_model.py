@@ -26,7 +26,7 @@ from sos_tf.exporting.drift import (
     check_images,
     derived_outputs,
 )
-from sos_tf.exporting.rewrites import convolutions, fused, leaves, native_dilation, with_constants
+from sos_tf.exporting.rewrites import fused, is_convolution, leaves, native_dilation, with_constants
 from sos_tf.exporting.serving import saved_model_endpoints
 from sos_tf.images import encode
 from sos_tf.models.saved import load_network
@@ -52,14 +52,13 @@ def export_saved_model(
     """
     narrowed = _dense_layers(network) if variant == "bfloat16" else []
     kept = [layer for layer in leaves(network) if layer not in narrowed]
-    large = [x for x in kept if x.count_params() > _CONSTANT_WEIGHTS]
-    large = [x for x in large if x not in convolutions(network)]
+    large = [x for x in kept if x.count_params() > _CONSTANT_WEIGHTS and not is_convolution(x)]
     small = [layer for layer in kept if layer not in large]
     source = KerasRuntime(network)
     info = dataclasses.replace(source.info, agreed=True)
     reference = Reference(source, check_images(photos, info))
     outline = load_network(OUTLINE) if info.outlined else None
-    large += [x for x in leaves(outline) if x not in convolutions(outline)] if outline else []
+    large += [x for x in leaves(outline) if not is_convolution(x)] if outline else []
     with tempfile.TemporaryDirectory() as folder:  # So a kill leaves nothing in `output_dir`.
         temporary = Path(folder) / "model"
         with native_dilation(network), fused(network, narrowed):

@@ -6,7 +6,7 @@ import keras
 import tensorflow as tf
 
 from sos_tf.core.prompts import ABSENT, BOTTOM_RIGHT, OUTSIDE, PRIOR_SIDE, SIDE, TOP_LEFT
-from sos_tf.exporting.rewrites import convolutions, with_constants
+from sos_tf.exporting.rewrites import is_convolution, leaves, with_constants
 from sos_tf.exporting.signatures import Tensors
 from sos_tf.selecting.subject import close_up, mask_of, prior_of
 
@@ -14,7 +14,7 @@ from sos_tf.selecting.subject import close_up, mask_of, prior_of
 def redrawn(network: keras.Model, found: Tensors, image: tf.Tensor) -> Tensors:
     """The `subject`, its `quality` and, with objects, their `claims`, from uint8 RGB."""
     parts = map(network.get_layer, ("backbone", "heads"))
-    encode, decode = (with_constants(part, convolutions(part)) for part in parts)
+    encode, decode = (with_constants(x, [*filter(is_convolution, leaves(x))]) for x in parts)
     size, corner = close_up(keras.ops, found["subject"])
 
     def view(planes: tf.Tensor, side: int) -> tf.Tensor:
